@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FRONTEND := $(shell find webapp/frontend -name node_modules -prune -o -type f -print)
+BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages long_polls
+
+.PHONY: setup demo test lint conformance chaos bench example-model constraints
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt hatch_build.py $(FRONTEND)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Casewright needs Python 3.11+: make PYTHON=...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,train]'
+	touch $@
+
+demo: setup
+	@$(BIN)/casewright demo $(if $(PORT),--port $(PORT))
+
+test: setup
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DATABASE_URL=sqlite://:memory: CASEWRIGHT_SECRET_KEY=lint $(BIN)/casewright makemigrations --check --dry-run
+
+# Needs the corpora of other people's files, in ../shared or $CASEWRIGHT_SHARED.
+conformance: setup
+	$(BIN)/pytest -m conformance tests/conformance --numprocesses=2
+
+TRANSACTIONS ?= 20000
+ROUNDS ?= 3
+SEED ?= 1
+chaos: setup
+	CHAOS_TRANSACTIONS=$(TRANSACTIONS) CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(SEED) $(BIN)/pytest -m chaos -s tests/chaos
+
+bench: setup
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
+example-model: setup
+	$(BIN)/python -m benchmarks.example_model
+	$(BIN)/python -m benchmarks.reactive_model
+
+# Pins the newest release of everything.
+constraints:
+	rm -rf .venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[dev,train]'
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
