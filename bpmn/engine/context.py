@@ -1,0 +1,25 @@
+"""What a step is handed by its caller."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from bpmn.diagram import Process
+from bpmn.dmn import Decision
+
+
+class Catalog(Protocol):
+    """Deployed definitions. `caller` is the version of the process that asks."""
+
+    def process(self, version: int) -> Process: ...
+
+    def find_process(self, key: str, caller: int) -> int | None: ...
+
+    def find_decision(self, key: str, caller: int) -> Decision | None: ...
+
+
+@dataclass(frozen=True)
+class Limits:
+    variables_bytes: int = 4 * 1024 * 1024
+    steps: int = 100_000
+    items: int = 100_000
+    call_depth: int = 100

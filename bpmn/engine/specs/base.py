@@ -1,0 +1,227 @@
+"""The course of every visit, laid over SpiffWorkflow's life cycle: update, ready, run, complete."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from SpiffWorkflow import TaskState
+from SpiffWorkflow.specs import WorkflowSpec
+from SpiffWorkflow.specs.base import TaskSpec
+
+from bpmn.diagram.model import Element, Flow
+from bpmn.diagram.schedules import BadSchedule
+from bpmn.engine import readings, scopes
+from bpmn.engine.effects import ElementEntered, ElementLeft, FlowTaken, IncidentRaised
+from bpmn.engine.tokens import ARMED, DONE, ENTERED, MAPPED, NEW, WORKING, Fault, Token
+from bpmn.feel import ExpressionError, Variables
+
+if TYPE_CHECKING:
+    from bpmn.engine.specs.gateways import Arrivals
+
+FAULTS = (Fault, ExpressionError, BadSchedule)
+
+
+class Spec(TaskSpec):  # type: ignore[misc]
+    """An element that does nothing but pass its token on. Others override `execute`, `collect` and `choose`.
+
+    Each stage of a visit evaluates first and changes things after, so one that fails can simply be run again.
+    """
+
+    shown = True
+    """Whether its visits are history."""
+    is_body = False
+    is_patient = False
+    is_boundary = False
+    listens = False
+    notes_arrival = False
+    """Whether it needs to know by which flow a token came."""
+
+    def __init__(self, process: WorkflowSpec, element: Element, suffix: str = "") -> None:
+        super().__init__(process, element.id + suffix)
+        self.element = element
+        self.boundaries: list[Spec] = []
+        """The listeners of its boundary events."""
+        self.listeners: list[Spec] = []
+        """Those that it waits on itself: for its event, its event subprocesses, or the events after a gateway."""
+        self.catchers_attached: list[Spec] = []
+        self.catchers_inside: list[Spec] = []
+        """The start events of its event subprocesses. Errors and escalations look for these, and need no listener."""
+        self.undo: Spec | None = None
+        self.is_item = False
+        self.is_conditional = any(flow.condition for flow in element.outgoing) or element.default is not None
+
+    def _update_hook(self, my_task: Token) -> bool:
+        return True
+
+    def _on_ready(self, my_task: Token) -> None:
+        my_task.workflow.enqueue(my_task)
+
+    def _run_hook(self, my_task: Token) -> bool | None:
+        try:
+            if my_task.stage < DONE and not self._begin(my_task):
+                return None
+            return self._end(my_task) or None
+        except FAULTS as fault:
+            my_task.cause = str(fault)
+            return False
+
+    def _begin(self, token: Token) -> bool:
+        """Whether the work was done at once."""
+        if token.stage == NEW:
+            self.enter(token)
+        if self.element.inputs:
+            self._map_inputs(token)
+        if token.stage == ENTERED:
+            token.stage = ARMED
+            if self.boundaries and not self.arm(token, self.boundaries):
+                return False
+        if not self.execute(token):
+            token.stage = max(token.stage, WORKING)
+            return False
+        if token.listeners:
+            token.disarm()
+        token.stage = DONE
+        return token.alive
+
+    def _end(self, token: Token) -> bool:
+        if token.stage == DONE:
+            self.collect(token)
+            if not token.alive:
+                return False
+            if self.element.outputs:
+                results = scopes.evaluate(self.element.outputs, scopes.view(token), in_use=token.data)
+                scopes.write(token if self.is_item else token.scope, results)
+            token.stage = MAPPED
+        token.route = self.choose(token)
+        token.scope.task_spec.inner_leaving(token.scope, token)
+        return True
+
+    def _map_inputs(self, token: Token) -> None:
+        # On a retry the inputs are worked out afresh, and must not see their own earlier results.
+        if token.stage > ENTERED:
+            scopes.remove(token, [mapping.target[0] for mapping in self.element.inputs], local=True)
+        scope = scopes.view(token)
+        scopes.write(token, scopes.evaluate(self.element.inputs, scope, in_use=scope), local=True)
+
+    def _on_complete_hook(self, my_task: Token) -> None:
+        effects = my_task.workflow.effects
+        if self.shown:
+            effects.append(ElementLeft(my_task.call, my_task.id, self.element.id, False, self.is_body))
+        for flow in my_task.route:
+            target = self._wf_spec.task_specs[flow.target]
+            child = my_task._add_child(target)
+            if flow.id:
+                effects.append(FlowTaken(my_task.call, flow.id))
+            if target.notes_arrival:
+                child.internal_data["via"] = flow.id
+        if self.undo:
+            self.undo.remember(my_task)
+
+    def _on_error(self, my_task: Token) -> None:
+        # To Spiff an error is final. An incident waits for its retry.
+        if my_task.alive:
+            my_task._set_state(TaskState.WAITING)
+            my_task.wait = "incident"
+            my_task.workflow.effects.append(IncidentRaised(my_task.call, my_task.id, self.element.id, my_task.cause))
+
+    def _on_cancel(self, my_task: Token) -> None:
+        my_task.end_wait()
+        if self.shown and my_task.stage != NEW:
+            my_task.workflow.effects.append(ElementLeft(my_task.call, my_task.id, self.element.id, True, self.is_body))
+        my_task.workflow._remove_task(my_task.id)
+
+    def _on_trigger(self, my_task: Token, variables: Variables, local_variables: Variables) -> None:
+        """What it waited for has come, with these results."""
+        if my_task.stage == NEW:
+            self.enter(my_task)
+        my_task.end_wait()
+        scopes.put(my_task, local_variables, local=True)
+        scopes.put(my_task, variables, self.element.keeps_results)
+        my_task.finish()
+
+    def enter(self, token: Token) -> None:
+        token.stage = ENTERED
+        if self.shown:
+            scope = token.scope
+            shown_id = scope.shown_id if scope.id else 0
+            token.workflow.effects.append(ElementEntered(token.call, token.id, self.element.id, shown_id, self.is_body))
+
+    def leave_early(self, token: Token) -> None:
+        """Leave as completed, before what this token threw takes its scope away."""
+        token.workflow.effects.append(ElementLeft(token.call, token.id, self.element.id))
+        token.workflow._remove_task(token.id)
+
+    def arm(self, token: Token, listeners: list["Spec"]) -> bool:
+        """Start listening. False if a condition that holds already has ended or interrupted the token."""
+        for spec in listeners:
+            token.spawn(spec).run()
+            if not token.alive or token.stage >= DONE or token.internal_data.get("interrupted"):
+                return False
+        return True
+
+    def execute(self, token: Token) -> bool:
+        """Do the element's work. False if the token now waits."""
+        return True
+
+    def collect(self, token: Token) -> None:
+        """Take in the results of the work, before the output mappings."""
+
+    def choose(self, token: Token) -> list[Flow]:
+        """Every flow whose condition holds, or else the default one."""
+        flows = self.element.outgoing
+        if self.is_conditional:
+            scope = scopes.view(token.scope)
+            others = [flow for flow in flows if flow.id != self.element.default]
+            flows = [flow for flow in others if flow.condition is None or readings.holds(flow.condition, scope)]
+            if not any(flow.condition for flow in flows) and (self.element.default or not flows):
+                flows += self.default_flow()
+        return flows if self.element.tokens_made == 1 else flows * self.element.tokens_made
+
+    def default_flow(self) -> list[Flow]:
+        if self.element.default is None:
+            raise Fault("no outgoing flow has a condition that is true, and there is no default flow")
+        return [flow for flow in self.element.outgoing if flow.id == self.element.default]
+
+    def inner_leaving(self, token: Token, inner: Token) -> None:
+        """A token inside is about to complete. A fault here stops that one."""
+
+    def inner_left(self, token: Token, inner: Token) -> None:
+        if not token.inner:
+            token.finish()
+
+    def let_out(self, token: Token, variables: Variables) -> Variables:
+        """An error or escalation from inside is on its way to a catcher. The variables that it carries on."""
+        return variables
+
+    def restore(self, token: Token) -> None:
+        """Put a token that was just loaded back into the instance's indexes."""
+
+    def caught(self, owner: Token, variables: Variables, local_variables: Variables) -> None:
+        """This element's event has come to a listener of `owner`."""
+        owner.trigger(variables, local_variables)
+
+    def notice(self, token: Token, changes: set[tuple[str, str]]) -> None:
+        """Variables that a conditional listener sees have changed."""
+
+    def settle(self, scope: Token, arrivals: "Arrivals") -> bool:
+        """Let waiting tokens through a join, if nothing more can come. True if anything moved."""
+        return False
+
+    def remember(self, token: Token) -> None:
+        """Note a finished visit, so that it can be compensated."""
+
+    @cached_property
+    def downstream(self) -> frozenset[str]:
+        """The names of the specs that a token here may come to."""
+        return frozenset(spec.name for spec in walk(self.outputs, "outputs"))
+
+
+def walk(first: list[Spec], direction: str, barrier: Spec | None = None) -> list[Spec]:
+    """These specs and all that their "inputs" or "outputs" lead to, without passing the barrier."""
+    found = [spec for spec in dict.fromkeys(first) if spec is not barrier]
+    seen = {*found, barrier}
+    for spec in found:
+        for neighbour in getattr(spec, direction):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                found.append(neighbour)
+    return found

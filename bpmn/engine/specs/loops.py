@@ -1,0 +1,130 @@
+"""Loops and multi-instances. The body has the element's flows and boundary events; each item is a token inside it."""
+
+from typing import Generic, TypeVar, cast
+
+from SpiffWorkflow.specs import WorkflowSpec
+
+from bpmn.diagram.model import Element, MultiInstance, StandardLoop
+from bpmn.engine import readings, scopes
+from bpmn.engine.specs.base import Spec
+from bpmn.engine.tokens import Fault, Token
+from bpmn.feel import Value, Variables
+
+LIVE_ITEMS_MAX = 1000
+L = TypeVar("L")
+
+
+class Body(Spec, Generic[L]):
+    is_body = True
+
+    def __init__(self, process: WorkflowSpec, element: Element, item: Spec, suffix: str = "") -> None:
+        super().__init__(process, element, suffix)
+        self.loop = cast(L, element.loop)
+        self.item = item
+        item.is_item = True
+
+
+class LoopBody(Body[StandardLoop]):
+    def execute(self, token: Token) -> bool:
+        token.data["loopCounter"] = 0
+        if self.loop.test_before and not self._goes_on(token, 0):
+            return True
+        token.launch(self.item)
+        return False
+
+    def _goes_on(self, token: Token, rounds: int) -> bool:
+        condition = self.loop.condition
+        if rounds == self.loop.maximum:
+            return False
+        return condition is None or readings.holds(condition, scopes.view(token) | {"loopCounter": rounds})
+
+    def inner_leaving(self, token: Token, inner: Token) -> None:
+        rounds = token.internal_data.get("rounds", 0) + 1
+        token.internal_data.update(again=self._goes_on(inner, rounds), rounds=rounds)
+
+    def inner_left(self, token: Token, inner: Token) -> None:
+        token.data["loopCounter"] = token.internal_data["rounds"]
+        if token.internal_data["again"]:
+            token.launch(self.item)
+        else:
+            token.finish()
+
+
+class MultiInstanceBody(Body[MultiInstance]):
+    def execute(self, token: Token) -> bool:
+        items, total = self._items(token)
+        if total > token.workflow.limits.items:
+            raise Fault(f"a multi-instance may have {token.workflow.limits.items:,} items at most, not {total:,}")
+        notes: Variables = {"total": total, "started": 0, "completed": 0}
+        if items is not None and self.loop.item:
+            notes["items"] = items
+        if self.loop.output:
+            notes["outputs"] = [None] * total
+        weight = scopes.weigh(notes)
+        scopes.make_room(token, weight)
+        scopes.charge(token, weight)
+        token.internal_data.update(notes)
+        self._fill(token)
+        return not total
+
+    def _items(self, token: Token) -> tuple[list[Value] | None, int]:
+        loop = self.loop
+        total = readings.count("the loop cardinality", loop.count, token) if loop.count else None
+        if loop.collection is None:
+            return None, total or 0
+        scope = scopes.view(token)
+        items = loop.collection(scope)
+        if type(items) is not list:
+            raise readings.unfit("the collection", "a list", loop.collection, items, scope)
+        if total is not None and total > len(items):
+            raise Fault(f"the loop cardinality is {total}, but the collection has {len(items)} items")
+        return items, len(items) if total is None else total
+
+    def _fill(self, token: Token) -> None:
+        loop, notes = self.loop, token.internal_data
+        while notes["started"] < notes["total"] and len(token.inner) < (1 if loop.sequential else LIVE_ITEMS_MAX):
+            index = notes["started"]
+            notes["started"] += 1
+            item = token.launch(self.item)
+            item.internal_data["index"] = index
+            own: Variables = {loop.output_variable: None} if loop.output_variable else {}
+            own["loopCounter"] = index + loop.first_index
+            if loop.item and "items" in notes:
+                own[loop.item] = notes["items"][index]
+            scopes.put(item, own, local=True)
+        counters = _counters("nrOf", notes["total"], notes["completed"], len(token.inner))
+        if token.workflow.condition_listeners:
+            token.workflow.changes += [(token, name, "update") for name in counters]
+        token.data.update(counters)
+
+    def inner_leaving(self, token: Token, inner: Token) -> None:
+        loop, notes = self.loop, token.internal_data
+        if loop.output or loop.until:
+            numbers = notes["total"], notes["completed"] + 1, len(token.inner) - 1
+            scope = scopes.view(inner) | _counters("nrOf", *numbers) | _counters("numberOf", *numbers)
+            is_enough = loop.until is not None and readings.holds(loop.until, scope)
+            if loop.output:
+                output = loop.output(scope)
+                weight = scopes.weigh(output, 2) - scopes.weigh(None)
+                scopes.make_room(token, weight)
+                scopes.charge(token, weight)
+                notes["outputs"][inner.internal_data["index"]] = output
+            if is_enough:
+                notes["enough"] = True
+        notes["completed"] += 1
+
+    def inner_left(self, token: Token, inner: Token) -> None:
+        if "enough" in token.internal_data:
+            token.clear()
+        else:
+            self._fill(token)
+        super().inner_left(token, inner)
+
+    def collect(self, token: Token) -> None:
+        if self.loop.output_collection:
+            scopes.charge(token, -token.weight)
+            scopes.write(token.scope, {self.loop.output_collection: token.internal_data["outputs"]})
+
+
+def _counters(prefix: str, total: int, completed: int, active: int) -> Variables:
+    return {f"{prefix}Instances": total, f"{prefix}CompletedInstances": completed, f"{prefix}ActiveInstances": active}

@@ -1,0 +1,152 @@
+"""Commands, carried out. Each is checked in full before it changes anything."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from bpmn.engine import scopes
+from bpmn.engine.commands import Cancel, Command, Complete, Retry, SetVariables, Start, ThrowError
+from bpmn.engine.context import Catalog, Limits
+from bpmn.engine.effects import Effect
+from bpmn.engine.instance import Instance
+from bpmn.engine.snapshot import load, save
+from bpmn.engine.specs.base import FAULTS
+from bpmn.engine.specs.build import specs_of
+from bpmn.engine.specs.raising import throw
+from bpmn.engine.tokens import ARMED, Fault, Token
+from bpmn.errors import Conflict, NotFound, Rejection, TooLarge
+from bpmn.feel import Variables
+
+DEFAULT_LIMITS = Limits()
+
+
+class Step(Struct, frozen=True):
+    snapshot: str
+    effects: list[Effect]
+
+
+def step(
+    snapshot: str | None, command: Command, now: datetime, catalog: Catalog, limits: Limits = DEFAULT_LIMITS
+) -> Step:
+    """Carry out one command, and run until every token waits. `snapshot` is None for a `Start`."""
+    stepper = Stepper(snapshot, now, catalog, limits)
+    effects = stepper.step(command)
+    return Step(stepper.save(), effects)
+
+
+class Stepper:
+    """Several steps for one load and one save. A command that raises leaves no trace."""
+
+    def __init__(self, snapshot: str | None, now: datetime, catalog: Catalog, limits: Limits = DEFAULT_LIMITS) -> None:
+        self._snapshot = snapshot
+        self._done: list[Command] = []
+        self._instance = self._restored(Instance(now, catalog, limits))
+
+    def step(self, command: Command) -> list[Effect]:
+        try:
+            effects = _carry_out(self._instance, command)
+        except Exception as error:
+            spoilt = self._instance
+            if spoilt.effects or not isinstance(error, Rejection):
+                self._instance = self._restored(Instance(spoilt.now, spoilt.catalog, spoilt.limits))
+            raise
+        self._done.append(command)
+        return effects
+
+    def save(self) -> str:
+        return save(self._instance)
+
+    def _restored(self, instance: Instance) -> Instance:
+        """The engine is pure, so the same commands lead to the same state."""
+        if self._snapshot is not None:
+            load(self._snapshot, instance)
+        for command in self._done:
+            _carry_out(instance, command)
+        return instance
+
+
+def _carry_out(instance: Instance, command: Command) -> list[Effect]:
+    if instance.completed:
+        raise NotFound("this instance has ended")
+    if isinstance(command, Start) == bool(instance.tasks):
+        raise Conflict("an instance is started once, before any other command")
+    match command:
+        case Complete():
+            token = _waiting(instance, command.token, "job", "task", "timer", "subscription")
+            _admit(
+                token,
+                command.variables | command.local_variables,
+                token.task_spec.element.keeps_results or bool(command.local_variables),
+            )
+            token.trigger(command.variables, command.local_variables)
+        case Start():
+            _start(instance, command)
+        case ThrowError():
+            _throw(_waiting(instance, command.token, "job", "task"), command)
+        case SetVariables():
+            _set_variables(instance, command)
+        case Retry():
+            token = _waiting(instance, command.token, "incident")
+            token.end_wait()
+            token._ready()
+        case Cancel():
+            instance.task_tree.cancel()
+    return instance.run_to_rest()
+
+
+def _waiting(instance: Instance, number: int, *kinds: str) -> Token:
+    token = instance.tasks.get(number)
+    if token is None or token.wait not in kinds:
+        raise NotFound(f"token {number} is not an open {' or '.join(kinds)}; it may have ended meanwhile")
+    return token
+
+
+def _admit(token: Token, variables: Variables, local: bool) -> scopes.Write:
+    try:
+        planned = scopes.Write(token, variables, local)
+        scopes.make_room(token, planned.growth)
+    except Fault as fault:
+        raise TooLarge(str(fault)) from None
+    return planned
+
+
+def _start(instance: Instance, command: Start) -> None:
+    process = instance.catalog.process(command.version)
+    starts = [start for start in process.starts if command.element in (None, start.element)]
+    if len(starts) > 1 and command.element is None:
+        starts = [start for start in starts if start.kind == "plain"]
+    if not starts:
+        wanted = f"start event {command.element}" if command.element else "plain start event; name the one to use"
+        raise NotFound(f"the process {process.key} has no {wanted}")
+    instance.spec = specs_of(process)
+    root = instance.task_tree = Token(instance, instance.spec.start, None, 0)
+    root.version = command.version
+    planned = _admit(root, command.variables, local=True)
+    if starts[0].kind != "plain":
+        root.internal_data["start"] = [starts[0].element, {}, {}]
+    if starts[0].kind != "plain" and process.elements[starts[0].element].keeps_results:
+        root.internal_data["start"][1] = command.variables
+    else:
+        planned.apply()
+    if command.business_key:
+        root.internal_data["key"] = command.business_key
+    root._ready()
+
+
+def _throw(token: Token, command: ThrowError) -> None:
+    _admit(token, command.variables | {"": [command.code, command.message]}, local=True)
+    token.end_wait()
+    try:
+        throw(token, "error", command.code, command.message, command.variables)
+    except FAULTS as fault:
+        # A retry offers the job or task again.
+        token.stage, token.cause = ARMED, str(fault)
+        token.error()
+
+
+def _set_variables(instance: Instance, command: SetVariables) -> None:
+    token = instance.tasks.get(-command.token) or instance.tasks.get(command.token)
+    if token is None or command.token < 0:
+        raise NotFound(f"token {command.token} has ended or never existed")
+    _admit(token, command.variables, command.local).apply()
+    scopes.remove(token, command.removed, command.local)
