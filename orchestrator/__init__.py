@@ -1,0 +1,1 @@
+"""Every stored fact, and every command that changes one."""

@@ -1,0 +1,104 @@
+"""The variables `alerts` and `alerts_closed`, read so that no shape of them can break a page."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from bpmn.feel import Value, Variables, to_text
+
+OPEN_SHOWN_MAX = 200
+CLOSED_SHOWN_MAX = 20
+ENVELOPE = ("id", "type", "time", "position")
+Number = Decimal | int
+
+
+def number(value: Value) -> Number | None:
+    return value if type(value) in (int, Decimal) else None
+
+
+@dataclass(frozen=True)
+class Alert:
+    number: int
+    """Its place in the list, from 1."""
+    content: Value
+    closed: bool
+
+    @property
+    def event(self) -> Variables:
+        event = self._member("event")
+        return event if isinstance(event, dict) else {}
+
+    @property
+    def position(self) -> int | None:
+        position = number(self.event.get("position"))
+        return int(position) if position is not None and 0 < position < 2**63 else None
+
+    @property
+    def time(self) -> datetime | str | None:
+        return self.event.get("time")
+
+    @property
+    def score(self) -> Number | None:
+        return number(self._member("score"))
+
+    @property
+    def amount(self) -> Number | None:
+        return number(self.event.get("amount"))
+
+    @property
+    def decision(self) -> str:
+        return to_text(self._member("decision"))
+
+    def _member(self, name: str) -> Value:
+        return self.content.get(name) if isinstance(self.content, dict) else None
+
+
+@dataclass(frozen=True)
+class Alerts:
+    items: list[Value]
+    closed: int
+
+    @property
+    def count_shown(self) -> int:
+        """How far a verdict reaches. The rest come back for another review."""
+        return min(len(self.items), self.closed + OPEN_SHOWN_MAX)
+
+    @property
+    def count_waiting(self) -> int:
+        return len(self.items) - self.count_shown
+
+    @property
+    def shown(self) -> list[Alert]:
+        return self._between(max(0, self.closed - CLOSED_SHOWN_MAX), self.count_shown)
+
+    @property
+    def at_stake(self) -> list[Alert]:
+        """Those without a verdict; or all, once each has one."""
+        return self._between(self.closed if self.closed < len(self.items) else 0, len(self.items))
+
+    @property
+    def score(self) -> Number | None:
+        return max((alert.score for alert in self.at_stake if alert.score is not None), default=None)
+
+    @property
+    def amount(self) -> Number | None:
+        amounts = [alert.amount for alert in self.at_stake if alert.amount is not None]
+        return sum(amounts) if amounts else None
+
+    @property
+    def strongest(self) -> Alert | None:
+        return max(self.shown, key=lambda alert: (not alert.closed, alert.score or 0), default=None)
+
+    def numbered(self, number: int) -> Alert | None:
+        return self._between(number - 1, number)[0] if 0 < number <= len(self.items) else None
+
+    def _between(self, start: int, end: int) -> list[Alert]:
+        return [Alert(index + 1, self.items[index], index < self.closed) for index in range(start, end)]
+
+
+def alerts_in(variables: Variables) -> Alerts | None:
+    items = variables.get("alerts")
+    if not isinstance(items, list):
+        return None
+    closed = number(variables.get("alerts_closed")) or 0
+    return Alerts(items, int(min(max(closed, 0), len(items))))

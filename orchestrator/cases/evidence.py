@@ -1,0 +1,107 @@
+"""What lies behind a case's alerts: the model's inputs, and the subject's events."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bpmn.errors import NotFound
+from bpmn.feel import Value, Variables, to_text
+from orchestrator import catalog, events
+from orchestrator.cases.alerts import ENVELOPE, Alert, Number, number
+from orchestrator.cases.case import Case
+from orchestrator.catalog.models import Kind, Version
+from orchestrator.processes.instances import variables_of
+from orchestrator.processes.models import Instance
+
+EVENTS_SHOWN = 40
+COLUMNS_MAX = 5
+
+
+@dataclass(frozen=True)
+class Screening:
+    features: list[tuple[str, Value]]
+    """Each under its readable label, and the model's inputs first."""
+    model_version: str
+
+
+def screening_of(alert: Alert) -> Screening | None:
+    if alert.position is None:
+        return None
+    for instance in sorted(Instance.objects.filter(event=alert.position), key=lambda instance: instance.id):
+        variables = variables_of(instance)
+        if isinstance(features := variables.get("features"), dict):
+            labels = labels_for(features, instance.revision)
+            inputs = inputs_of(model := to_text(variables.get("model_version")))
+            names = sorted(features, key=lambda name: name not in inputs)
+            return Screening([(labels.get(name, name), features[name]) for name in names], model)
+    return None
+
+
+def inputs_of(model_version: str) -> tuple[str, ...]:
+    versions = {f"{version.key}:{version.number}": version for version in Version.objects.filter(kind=Kind.MODEL)}
+    return catalog.model_of(versions[model_version]).inputs if model_version in versions else ()
+
+
+def labels_for(features: Variables, revision: int) -> dict[str, str]:
+    """From the feature set that was live then and has most of these names."""
+    rule_files = map(events.rules_of, catalog.in_deployment(revision, Kind.RULES))
+    labels = (feature_set.labels for rules in rule_files for feature_set in rules.feature_sets.values())
+    return max(labels, key=lambda names: len(names.keys() & features.keys()), default={})
+
+
+def subject_field(case: Case) -> str | None:
+    """The field of the alerts' events that holds the subject.
+
+    A card and a terminal may have the same number, so one that the case also has as a variable is preferred.
+    """
+    found = [alert.event for alert in case.alerts.shown if alert.event] if case.alerts else []
+    names = [name for name in found[-1] if name not in ENVELOPE] if found and case.subject else []
+    holding = [name for name in names if all(to_text(event.get(name)) == case.subject for event in found)]
+    return max(holding, key=lambda name: to_text(case.variables.get(name)) == case.subject, default=None)
+
+
+def columns_of(found: list[Variables], subject: str | None) -> list[str]:
+    """The fields worth a column, besides the time and the amount."""
+    names = dict.fromkeys(name for event in found for name in event)
+    return [name for name in names if name not in (*ENVELOPE, subject, "amount")][:COLUMNS_MAX]
+
+
+@dataclass(frozen=True)
+class Logged:
+    event: Variables
+    alert: Alert | None
+
+    @property
+    def amount(self) -> Number | None:
+        return number(self.event.get("amount"))
+
+
+@dataclass(frozen=True)
+class Activity:
+    type: str
+    events: list[Logged]
+    columns: list[str]
+    is_latest: bool
+    """Else so much has happened since the last alert that the list ends there."""
+
+    @property
+    def highest_amount(self) -> Number | None:
+        return max((logged.amount for logged in self.events if logged.amount is not None), default=None)
+
+
+def activity_of(case: Case) -> Activity | None:
+    """The subject's recent events, of the type that raised its last alert."""
+    field = subject_field(case)
+    alerts = {alert.position: alert for alert in case.alerts.shown if alert.position} if case.alerts else {}
+    if field is None or not alerts:
+        return None
+    last = max(alerts)
+    kind = to_text(alerts[last].event.get("type"))
+    # NotFound: the log has no index by that field.
+    with suppress(NotFound):
+        found = events.recent_events(kind, field, case.subject, limit=EVENTS_SHOWN)
+        is_latest = any(event["position"] == last for event in found)
+        if not is_latest:
+            found = events.recent_events(kind, field, case.subject, limit=EVENTS_SHOWN, until=last)
+        logged = [Logged(event, alerts.get(event["position"])) for event in found]
+        return Activity(kind, logged, columns_of(found, field), is_latest)
+    return None

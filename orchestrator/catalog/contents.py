@@ -1,0 +1,39 @@
+"""Stored files, read once for each process that uses them."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeVar
+
+from django.conf import settings
+
+from bpmn.diagram import Process, read_diagram
+from bpmn.dmn import Decision, read_decisions
+from bpmn.forms import Form, read_form
+from orchestrator.catalog.models import Blob, Version
+from orchestrator.mojo import Model, read_model
+
+T = TypeVar("T")
+
+
+def remembering(read: Callable[[str, bytes], T], files_max: int) -> Callable[[Version], T]:
+    @lru_cache(maxsize=files_max)
+    def read_stored(file: str, sha256: str) -> T:
+        return read(file, bytes(Blob.objects.get(sha256=sha256).content))
+
+    return lambda version: read_stored(version.file, version.sha256)
+
+
+_processes_in = remembering(lambda file, xml: {p.key: p for p in read_diagram(file, xml).processes}, 512)
+_decisions_in = remembering(lambda file, xml: {d.key: d for d in read_decisions(file, xml)}, 512)
+form_of: Callable[[Version], Form] = remembering(read_form, 512)
+model_of: Callable[[Version], Model] = remembering(
+    lambda file, content: read_model(file, content, settings.LIMITS.model_bytes), 16
+)
+
+
+def process_of(version: Version) -> Process:
+    return _processes_in(version)[version.key]
+
+
+def decision_of(version: Version) -> Decision:
+    return _decisions_in(version)[version.key]

@@ -1,0 +1,61 @@
+from django.db import models
+
+
+class Revision(models.Model):
+    """One row, counting every change to the catalog. Its lock puts deployments in order."""
+
+    number = models.BigIntegerField()
+    # Keys what is cached. Numbers would not do: they repeat after a rollback, and from one database to the next.
+    stamp = models.TextField()
+
+
+class Blob(models.Model):
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    content = models.BinaryField()
+
+
+class Deployment(models.Model):
+    """Its id is the revision that it made."""
+
+    id = models.BigIntegerField(primary_key=True)
+    solution = models.TextField(db_index=True)
+    source = models.TextField(default="")
+    deployed_at = models.DateTimeField()
+    deployed_by = models.TextField()
+
+
+class File(models.Model):
+    deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="files")
+    name = models.TextField()
+    blob = models.ForeignKey(Blob, models.PROTECT)
+
+
+class Kind(models.TextChoices):
+    PROCESS = "process"
+    DECISION = "decision"
+    FORM = "form"
+    RULES = "rules"
+    MODEL = "model"
+
+
+class Version(models.Model):
+    """One immutable state of a process, decision, form, rule file or model."""
+
+    deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="versions")
+    kind = models.TextField(choices=Kind)
+    key = models.TextField()
+    number = models.IntegerField()
+    name = models.TextField()
+    file = models.TextField()
+    blob = models.ForeignKey(Blob, models.PROTECT)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "key", "number"], name="version_number")]
+
+    @property
+    def sha256(self) -> str:
+        return self.blob_id
+
+    def content(self) -> bytes:
+        # Not through `self.blob`, which would keep the bytes alive as long as a cached version.
+        return bytes(Blob.objects.get(sha256=self.blob_id).content)

@@ -1,0 +1,159 @@
+"""Appending to the log, and sending the messages that events publish."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from django.conf import settings
+
+from bpmn.errors import Rejection
+from bpmn.feel import dumps, to_json
+from orchestrator import outbox, processes
+from orchestrator.database import insert_rows, query, transactional
+from orchestrator.events import models, stored
+from orchestrator.events.declared import Route, event_types, publications
+from orchestrator.events.keys import insert_keys
+from orchestrator.processes.commands import SendMessage
+from orchestrator.rules import Event, EventType, InvalidEvent, Publication
+from orchestrator.rules.document import unknown
+from orchestrator.rules.topics import Production
+
+# An event's type and id.
+Name = tuple[str, str]
+
+
+class Logged(msgspec.Struct, frozen=True, gc=False):
+    position: int
+    repeated: bool = False
+    """It was in the log already, at that position."""
+
+
+class Checked(msgspec.Struct, frozen=True, gc=False):
+    type: EventType
+    event: Event
+    text: str
+    document: str | None
+
+
+class UndeliveredError(Exception):
+    """Rolls back a batch in which some events could not send their messages."""
+
+    def __init__(self, reasons: dict[Name, Rejection]) -> None:
+        self.reasons = reasons
+
+
+def log_events(events: Sequence[Mapping[str, Any]], *, publish: bool = True) -> list[Logged | Rejection]:
+    """One result for each event. Those that are accepted commit together, with all that their messages start."""
+    types = event_types()
+    checked = [check(sent, types) for sent in events]
+    undelivered: dict[Name, Rejection] = {}
+    while True:
+        try:
+            return append(checked, publications() if publish else {}, undelivered)
+        except UndeliveredError as error:
+            undelivered |= error.reasons
+
+
+def check(sent: Mapping[str, Any], types: Mapping[str, EventType]) -> Checked | Rejection:
+    try:
+        event_type = type_of(sent, types)
+        event = event_type.check(sent)
+        text = dumps(event.fields)
+        settings.LIMITS.check("event_bytes", len(text.encode()), "the event's size in bytes")
+        return Checked(event_type, event, text, event_type.document(event))
+    except Rejection as rejection:
+        return rejection.with_traceback(None)
+
+
+def type_of(sent: object, types: Mapping[str, EventType]) -> EventType:
+    if not isinstance(sent, dict | Mapping):
+        raise InvalidEvent("type", "is missing; an event is an object with an id, a type, a time and its fields")
+    name = sent.get("type")
+    if not isinstance(name, str):
+        raise InvalidEvent("type", "must be the name of an event type that a deployed rule file declares")
+    if name not in types:
+        raise InvalidEvent("type", unknown("event type", ascii(name)[1:-1], types))
+    return types[name]
+
+
+@transactional
+def append(
+    batch: Sequence[Checked | Rejection], routes: Mapping[str, list[Route]], undelivered: Mapping[Name, Rejection]
+) -> list[Logged | Rejection]:
+    log = stored.lock_log()
+    known = already_logged([item.event for item in batch if isinstance(item, Checked)])
+    results: list[Logged | Rejection] = []
+    new: list[Checked] = []
+    for item in batch:
+        if isinstance(item, Rejection):
+            results.append(item)
+        elif (name := (item.event.type, item.event.id)) in known:
+            results.append(repeat(item, known[name]))
+        elif name in undelivered:
+            results.append(undelivered[name])
+        else:
+            item.event.position = log.position = log.position + 1
+            known[name] = item.event
+            new.append(item)
+            results.append(Logged(log.position))
+    if new:
+        log.save(update_fields=["position"])
+        insert(new)
+        send_messages(new, routes)
+        send_records(new, routes)
+    return results
+
+
+def already_logged(events: Collection[Event]) -> dict[Name, Event]:
+    ids = defaultdict(list)
+    for event in events:
+        ids[event.type].append(event.id)
+    return {(name, event.id): event for name in ids for event in stored.with_ids(name, ids[name])}
+
+
+def repeat(item: Checked, logged: Event) -> Logged | Rejection:
+    if field := item.type.difference(item.event, logged):
+        return InvalidEvent(
+            field, f"differs from that of the {logged.type} already logged as {logged.id}; a new event needs a new id"
+        )
+    return Logged(logged.position, repeated=True)
+
+
+def insert(new: Sequence[Checked]) -> None:
+    rows = [(c.event.position, c.event.type, c.event.id, c.event.time_us, c.text, c.document) for c in new]
+    insert_rows(models.Event, ("position", "type", "event_id", "time_us", "fields", "document"), rows)
+    insert_keys([item.event for item in new], query("SELECT type, field FROM orchestrator_lookup"))
+
+
+def send_messages(new: Sequence[Checked], routes: Mapping[str, list[Route]]) -> None:
+    sends = [(item, to) for item in new for to in routes.get(item.event.type, ()) if isinstance(to, Publication)]
+    results = processes.apply([message(*send) for send in sends]) if sends else []
+    reasons = {
+        (item.event.type, item.event.id): Rejection(f'its message "{publication.message}" failed: {result}')
+        for (item, publication), result in zip(sends, results, strict=True)
+        if isinstance(result, Exception)
+    }
+    if reasons:
+        raise UndeliveredError(reasons)
+
+
+def message(item: Checked, publication: Publication) -> SendMessage:
+    event = item.event
+    key = (publication.correlate and event.key(publication.correlate)) or ""
+    variables = {"event": event.as_variables(item.type.zone)}
+    return SendMessage(publication.message, key, variables, business_key=key or event.id, event=event.position)
+
+
+def send_records(new: Sequence[Checked], routes: Mapping[str, list[Route]]) -> None:
+    if any(isinstance(to, Production) for of_type in routes.values() for to in of_type):
+        outbox.append(
+            record(item, to) for item in new for to in routes.get(item.event.type, ()) if isinstance(to, Production)
+        )
+
+
+def record(item: Checked, production: Production) -> tuple[str, str | None, str]:
+    event = item.event
+    key = production.key and (event.id if production.key == "id" else event.key(production.key))
+    envelope = {name: value for name, value in event.envelope(item.type.zone).items() if name != "position"}
+    return production.topic, key, to_json(envelope | event.fields)

@@ -1,0 +1,93 @@
+"""The log's SQL."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from hashlib import blake2b
+from typing import Any
+
+from bpmn.feel import loads
+from orchestrator.database import query
+from orchestrator.events.models import Log
+from orchestrator.rules import Event
+
+CHUNK = 5000
+COLUMNS = "e.type, e.event_id, e.time_us, e.fields, e.position"
+# The event's document, but only if that has other versions too, which is rare.
+REVISED = """CASE WHEN e.document IS NOT NULL AND EXISTS (
+    SELECT 1 FROM orchestrator_event v WHERE v.document = e.document AND v.position <> e.position
+) THEN e.document END"""
+
+# An event, and its document if that has several versions.
+Entry = tuple[Event, str | None]
+
+
+def lock_log() -> Log:
+    return Log.objects.select_for_update().get_or_create(id=1)[0]
+
+
+def digest(event_type: str, field: str, key: str) -> int:
+    return int.from_bytes(blake2b(f"{event_type} {field} {key}".encode(), digest_size=8).digest(), signed=True)
+
+
+def at_positions(positions: Collection[int]) -> list[Event]:
+    return _events(query(f"SELECT {COLUMNS} FROM orchestrator_event e WHERE position = ANY(%s)", list(positions)))
+
+
+def with_ids(event_type: str, ids: list[str]) -> list[Event]:
+    return _events(
+        query(f"SELECT {COLUMNS} FROM orchestrator_event e WHERE type = %s AND event_id = ANY(%s)", event_type, ids)
+    )
+
+
+def versions_of(documents: Collection[str], as_of: int) -> list[Entry]:
+    sql = f"SELECT {COLUMNS}, e.document FROM orchestrator_event e WHERE document = ANY(%s) AND document IS NOT NULL"
+    return [entry for entry in _entries(query(sql, list(documents))) if entry[0].position <= as_of]
+
+
+def between(after: int, last: int, types: Collection[str]) -> list[Entry]:
+    """In log order. The type is hidden from the planner, which might otherwise read all of its index."""
+    where = "position > %s AND position <= %s AND type || '' = ANY(%s)"
+    sql = f"SELECT {COLUMNS}, {REVISED} FROM orchestrator_event e WHERE {where} ORDER BY position"
+    return _entries(query(sql, after, last, list(types)))
+
+
+def with_digests(digests: list[int], days: list[int], since_us: int, as_of: int) -> Iterator[Entry]:
+    """In log order, and never all in memory at once."""
+    where = "day = ANY(%s) AND digest = ANY(%s) AND time_us >= %s AND position <= %s"
+    rows = query(f"SELECT position FROM orchestrator_key WHERE {where}", days, digests, since_us, as_of)
+    positions = sorted({position for (position,) in rows})
+    sql = f"SELECT {COLUMNS}, {REVISED} FROM orchestrator_event e WHERE position = ANY(%s) ORDER BY position"
+    for start in range(0, len(positions), CHUNK):
+        yield from _entries(query(sql, positions[start : start + CHUNK]))
+
+
+def newest_positions(key_digest: int, days: list[int], as_of: int, limit: int) -> list[int]:
+    where = "day = ANY(%s) AND digest = %s AND position <= %s"
+    order = "day DESC, digest DESC, time_us DESC, position DESC"
+    rows = query(
+        f"SELECT position FROM orchestrator_key WHERE {where} ORDER BY {order} LIMIT %s", days, key_digest, as_of, limit
+    )
+    return [position for (position,) in rows]
+
+
+def logged_days() -> list[int]:
+    """The days that have keys, in order, at one step into the index for each."""
+    rows = query(
+        """WITH RECURSIVE days(day) AS (
+            SELECT min(day) FROM orchestrator_key
+            UNION ALL
+            SELECT (SELECT min(k.day) FROM orchestrator_key k WHERE k.day > days.day)
+            FROM days WHERE days.day IS NOT NULL
+        ) SELECT day FROM days WHERE day IS NOT NULL ORDER BY day"""
+    )
+    return [day for (day,) in rows]
+
+
+def _events(rows: Iterable[Sequence[Any]]) -> list[Event]:
+    return [Event(type_, id_, time_us, loads(fields), position) for type_, id_, time_us, fields, position in rows]
+
+
+def _entries(rows: Iterable[Sequence[Any]]) -> list[Entry]:
+    return [
+        (Event(type_, id_, time_us, loads(fields), position), document)
+        for type_, id_, time_us, fields, position, document in rows
+    ]

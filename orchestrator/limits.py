@@ -1,0 +1,26 @@
+"""The sizes past which input is refused. `CASEWRIGHT_LIMIT_<NAME>` changes one."""
+
+from dataclasses import dataclass
+
+from bpmn.errors import TooLarge
+
+MB = 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 20 * MB
+    model_bytes: int = 200 * MB
+    variables_bytes: int = 4 * MB
+    event_bytes: int = 1 * MB
+    request_items: int = 10_000
+    backlog: int = 100_000
+    steps: int = 100_000
+    items: int = 100_000
+    call_depth: int = 100
+    window_entries: int = 1_500_000
+
+    def check(self, limit: str, found: int, what: str) -> None:
+        allowed = getattr(self, limit)
+        if found > allowed:
+            raise TooLarge(f"{what} is past the limit of {allowed:,} (CASEWRIGHT_LIMIT_{limit.upper()})")

@@ -1,0 +1,8 @@
+"""One Django app holds every table. Each package declares its own, and Django finds them here."""
+
+import orchestrator.catalog.models
+import orchestrator.events.models
+import orchestrator.outbox.models
+import orchestrator.people.models
+import orchestrator.processes.models
+import orchestrator.streams.models  # noqa: F401

@@ -1,0 +1,1 @@
+"""Users, their roles, groups, tokens and identities at a provider."""

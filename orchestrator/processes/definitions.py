@@ -1,0 +1,25 @@
+"""The catalog, as the engine sees it."""
+
+from dataclasses import dataclass
+
+from bpmn.diagram import Process
+from bpmn.dmn import Decision
+from orchestrator.catalog import Catalog, decision_of, process_of
+from orchestrator.catalog.models import Kind
+
+
+@dataclass(frozen=True)
+class Definitions:
+    catalog: Catalog
+    started_at_revision: int
+
+    def process(self, version: int) -> Process:
+        return process_of(self.catalog.version(version))
+
+    def find_process(self, key: str, caller: int) -> int | None:
+        version = self.catalog.used_by(caller, self.started_at_revision, Kind.PROCESS, key)
+        return version.id if version else None
+
+    def find_decision(self, key: str, caller: int) -> Decision | None:
+        version = self.catalog.used_by(caller, self.started_at_revision, Kind.DECISION, key)
+        return decision_of(version) if version else None

@@ -1,0 +1,192 @@
+"""A message goes to the instance that waits for it, else starts one, else is held.
+
+Sending, subscribing and ending all lock the correlation key, or a message and its receiver could miss each other.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+
+from bpmn.engine import commands as orders
+from bpmn.engine import effects
+from bpmn.errors import NotFound, Rejection
+from orchestrator.database import insert_rows, lock_names, query
+from orchestrator.people.actors import Role
+from orchestrator.processes.commands import Deliver, Placed, ReleaseHeld, SendMessage, restored, stored
+from orchestrator.processes.keys import check_keys
+from orchestrator.processes.models import HeldMessage, Receipt, Subscription
+from orchestrator.processes.wave import Address, Wave
+
+
+def desk(wave: Wave, commands: list[SendMessage | ReleaseHeld]) -> Callable[[SendMessage | ReleaseHeld], object]:
+    post = Post(wave, {(command.name, command.key) for command in commands})
+    receipts = read_receipts([command.id for command in commands if isinstance(command, SendMessage) and command.id])
+
+    def carry_out(command: SendMessage | ReleaseHeld) -> Placed | None:
+        command.actor.require(Role.SERVICE)
+        if isinstance(command, ReleaseHeld):
+            post.release((command.name, command.key))
+            return None
+        check_keys(message_name=command.name, key=command.key, id=command.id, business_key=command.business_key)
+        if command.id and (command.name, command.id) in receipts:
+            return Placed(receipts[command.name, command.id], repeated=True)
+        placed = post.send(command)
+        if command.id:
+            receipts[command.name, command.id] = placed.instance
+            insert_rows(Receipt, ("name", "message_id", "instance_id"), [(command.name, command.id, placed.instance)])
+        return placed
+
+    return carry_out
+
+
+def read_receipts(ids: list[str]) -> dict[tuple[str, str], int | None]:
+    if not ids:
+        return {}
+    lock_names(ids)
+    rows = query("SELECT name, message_id, instance_id FROM orchestrator_receipt WHERE message_id = ANY(%s)", ids)
+    return {(name, id): instance for name, id, instance in rows}
+
+
+def lock_addresses(addresses: Collection[Address]) -> None:
+    lock_names({key or name for name, key in addresses})
+
+
+def holding(addresses: set[Address]) -> list[Address]:
+    """Those of the addresses that have held messages. The oldest is first, and so wins at an event-based gateway."""
+    sql = """SELECT name, key FROM orchestrator_heldmessage WHERE key = ANY(%s) AND name = ANY(%s)
+             GROUP BY name, key ORDER BY min(id)"""
+    return [address for address in query(sql, *keys_and_names(addresses)) if address in addresses]
+
+
+def keys_and_names(addresses: Collection[Address]) -> tuple[list[str], list[str]]:
+    return list({key for _, key in addresses}), list({name for name, _ in addresses})
+
+
+def releases(wave: Wave) -> list[ReleaseHeld]:
+    if not wave.opened:
+        return []
+    lock_addresses(wave.opened)
+    return [ReleaseHeld(*address) for address in holding(wave.opened)]
+
+
+class Post:
+    """Who can take the messages at some addresses, kept up to date as they are placed."""
+
+    def __init__(self, wave: Wave, addresses: set[Address]) -> None:
+        self.wave = wave
+        # Receivers before keys: that is the order in which an instance that subscribes or ends takes them.
+        wave.lock({root for waiters in self.read_waiting(addresses).values() for root, _ in waiters})
+        lock_addresses(addresses)
+        self.waiting = self.read_waiting(addresses)
+        wave.lock({root for waiters in self.waiting.values() for root, _ in waiters})
+        self.queued = set(holding(addresses))
+        keys, names = keys_and_names(addresses)
+        sql = "SELECT name, version_id, element FROM orchestrator_trigger WHERE kind = 'message' AND name = ANY(%s)"
+        self.starts = {name: (version, element) for name, version, element in query(sql, names)}
+        sql = "SELECT process, start_key, id FROM orchestrator_instance WHERE start_key = ANY(%s) AND ended_at IS NULL"
+        self.started = {(process, key): id for process, key, id in query(sql, keys)}
+
+    @staticmethod
+    def read_waiting(addresses: set[Address]) -> dict[Address, list[tuple[int, int]]]:
+        sql = """SELECT name, key, root_id, token FROM orchestrator_subscription
+                 WHERE key = ANY(%s) AND name = ANY(%s) AND kind = 'message' ORDER BY id"""
+        waiting = defaultdict(list)
+        for name, key, root, token in query(sql, *keys_and_names(addresses)):
+            if (name, key) in addresses:
+                waiting[name, key].append((root, token))
+        return waiting
+
+    def send(self, message: SendMessage) -> Placed:
+        address = message.name, message.key
+        if address in self.queued:
+            self.release(address)
+        placed = None if address in self.queued else self.place(message)
+        return placed or self.hold(message)
+
+    def release(self, address: Address) -> None:
+        alive = Q(expires_at=None) | Q(expires_at__gt=self.wave.now)
+        held = HeldMessage.objects.filter(alive, name=address[0], key=address[1]).order_by("id")
+        while self.can_place(address) and (oldest := held.first()):
+            message = restored(oldest.message)
+            try:
+                placed = self.place(message)
+            except Rejection:
+                # Its receiver is full. It stays held, for the instance that comes after.
+                return
+            if placed is None:
+                return
+            oldest.delete()
+            if message.id:
+                Receipt.objects.filter(name=message.name, message_id=message.id).update(instance=placed.instance)
+        if self.can_place(address):
+            self.queued.discard(address)
+
+    def can_place(self, address: Address) -> bool:
+        return bool(self.waiting[address]) or self.can_start(*address)
+
+    def can_start(self, name: str, key: str) -> bool:
+        if name not in self.starts:
+            return False
+        earlier = self.started.get((self.wave.catalog.version(self.starts[name][0]).key, key))
+        return earlier is None or (earlier in self.wave.roots and not self.wave.roots[earlier].is_active)
+
+    def place(self, message: SendMessage) -> Placed | None:
+        waiters = self.waiting[message.name, message.key]
+        while waiters:
+            root, token = waiters[0]
+            try:
+                done = self.wave.step(root, orders.Complete(token, message.variables), message, message=message.name)
+            except NotFound:
+                del waiters[0]
+            else:
+                self.learn(root, done)
+                return Placed(root)
+        return self.start(message) if self.can_start(message.name, message.key) else None
+
+    def start(self, message: SendMessage) -> Placed:
+        version, element = self.starts[message.name]
+        business_key = message.key if message.business_key is None else message.business_key
+        root, done = self.wave.start(orders.Start(version, message.variables, business_key, element), message)
+        root.event = message.event
+        if message.key:
+            root.start_key = message.key
+            self.started[root.process, message.key] = root.id
+        self.learn(root.id, done)
+        return Placed(root.id, started=True)
+
+    def learn(self, root: int, done: list[effects.Effect]) -> None:
+        for effect in done:
+            if type(effect) is effects.Subscribed and effect.kind == "message":
+                self.waiting[effect.name, effect.key].append((root, effect.token))
+
+    def hold(self, message: SendMessage) -> Placed:
+        can_start_later = message.name in self.starts
+        if message.time_to_live <= timedelta() and not can_start_later:
+            raise NotFound(f"nothing waits for the message {message.name!r} with the key {message.key!r}")
+        text = stored(message)
+        settings.LIMITS.check("variables_bytes", len(text), "the message's size")
+        expires_at = None if can_start_later else self.wave.now + message.time_to_live
+        row = message.name, message.key, text, self.wave.now, expires_at
+        insert_rows(HeldMessage, ("name", "key", "message", "held_at", "expires_at"), [row])
+        self.queued.add((message.name, message.key))
+        return Placed(None)
+
+
+def delivering(wave: Wave, commands: list[Deliver]) -> Callable[[Deliver], Placed]:
+    ids = [command.id for command in commands]
+    wave.lock_owners(Subscription, ids)
+    sql = "SELECT id, root_id, instance_id, token, kind, name FROM orchestrator_subscription WHERE id = ANY(%s)"
+    subscriptions = {row[0]: row for row in query(sql, ids)}
+
+    def deliver(command: Deliver) -> Placed:
+        command.actor.require(Role.SERVICE)
+        if command.id not in subscriptions:
+            raise NotFound("the instance has stopped waiting for this")
+        _, root, instance, token, kind, name = subscriptions[command.id]
+        wave.step(root, orders.Complete(token, command.variables), command, **{kind: name})
+        return Placed(instance)
+
+    return deliver

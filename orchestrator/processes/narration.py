@@ -1,0 +1,127 @@
+"""An instance's history in words, under the names that its diagram uses."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from bpmn.engine import effects
+from bpmn.feel import Variables, to_text
+from orchestrator import catalog
+from orchestrator.people.actors import SYSTEM
+from orchestrator.processes import history
+from orchestrator.processes.models import Instance, Step
+
+PHRASES = {
+    "AssignTask": "Assigned",
+    "CancelInstance": "Cancelled",
+    "ClaimTask": "Claimed",
+    "CompleteJob": "Done",
+    "CompleteTask": "Submitted",
+    "Correlate": "Received",
+    "Deliver": "Received",
+    "FailJob": "Failed",
+    "FireTimer": "Timer fired",
+    "MoveTimer": "Timer moved",
+    "ReleaseHeld": "Received",
+    "RetryIncident": "Retried",
+    "SendMessage": "Received",
+    "SendSignal": "Received",
+    "SetCandidate": "Candidates changed",
+    "SetJobAttempts": "Attempts set",
+    "SetVariables": "Variables set",
+    "ThrowJobError": "Error thrown",
+    "ThrowTaskError": "Error thrown",
+}
+
+
+@dataclass
+class Entry:
+    """One command."""
+
+    at: datetime
+    actor: str | None
+    """None for the system itself."""
+    phrase: str
+    element: str = ""
+    submitted_task: int = 0
+    passed: list[str] = field(default_factory=list)
+    variables: Variables = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Story:
+    instance: Instance
+    steps: list[history.PastStep]
+    """Of its whole tree."""
+
+    @property
+    def mark(self) -> int:
+        """Changes whenever the instance does."""
+        return self.steps[-1].id if self.steps else 0
+
+    @property
+    def path(self) -> history.Path:
+        return history.path_in(self.steps, self.instance.call)
+
+    def latest(self, count: int) -> list[Entry]:
+        return [self._told(step) for step in self.steps[: -count - 1 : -1]]
+
+    @cached_property
+    def _names(self) -> dict[int, dict[str, str]]:
+        """By call and element."""
+        facts = (fact for step in self.steps for fact in step.facts)
+        versions = {fact.call: fact.version for fact in facts if isinstance(fact, effects.ProcessCalled)}
+        versions[0] = (self.instance.root or self.instance).version_id
+        names = {version: element_names(version) for version in set(versions.values())}
+        return {call: names[version] for call, version in versions.items()}
+
+    def _told(self, step: history.PastStep) -> Entry:
+        phrase = "Started" if step is self.steps[0] else PHRASES.get(step.action, step.action)
+        entry = Entry(step.at, None if step.actor == SYSTEM.name else step.actor, phrase)
+        for fact in step.facts:
+            match fact:
+                case history.Noted():
+                    self._add_note(entry, step.action, fact.details)
+                case effects.ElementLeft(cancelled=False) if name := self._names[fact.call].get(fact.element):
+                    entry.passed.append(name)
+                case effects.VariablesChanged():
+                    entry.variables |= fact.variables
+                case effects.DecisionEvaluated():
+                    entry.remarks.append(f"{fact.decision} gave {to_text(fact.result)[:200] or 'null'}")
+                case effects.IncidentRaised():
+                    entry.remarks.append(f"Incident: {fact.cause}")
+                case effects.MessageSent() | effects.SignalSent():
+                    entry.remarks.append(f"Sent {fact.name}")
+        if entry.passed and entry.element in ("", entry.passed[0]):
+            entry.element = entry.passed.pop(0)
+        return entry
+
+    def _add_note(self, entry: Entry, action: str, details: Variables) -> None:
+        if element := details.get("element"):
+            entry.element = next((names[element] for names in self._names.values() if element in names), element)
+        if action == "CompleteTask":
+            entry.submitted_task = details["task"]
+        elif "assignee" in details and details["assignee"] != entry.actor:
+            entry.phrase = f"Assigned to {details['assignee']}" if details["assignee"] else "Released"
+        entry.remarks += [details[name] for name in ("error", "reason") if details.get(name)]
+
+
+def story_of(instance: Instance) -> Story:
+    return Story(instance, history.steps_of(instance.tree))
+
+
+def mark_of(root: int) -> int:
+    """`Story.mark`, without reading the story."""
+    return Step.objects.filter(root=root).order_by("id").values_list("id", flat=True).last() or 0
+
+
+def element_names(version: int) -> dict[str, str]:
+    """By id. Work that has no name goes by its id; a gateway is no news."""
+    elements = catalog.process_of(catalog.current().version(version)).elements.values()
+    return {element.id: element.name or element.id for element in elements if not element.kind.endswith("Gateway")}
+
+
+def element_name(version: int, element: str) -> str:
+    found = catalog.process_of(catalog.current().version(version)).elements.get(element)
+    return found.name if found and found.name else element

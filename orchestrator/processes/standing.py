@@ -1,0 +1,107 @@
+"""Where one instance stands, and why it waits."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from django.db.models import QuerySet
+
+from bpmn.errors import NotFound
+from bpmn.feel import Variables
+from orchestrator import clock
+from orchestrator.processes import history
+from orchestrator.processes.instances import variables_of
+from orchestrator.processes.models import Incident, Instance, Job, State, Subscription, Task, Timer, Wait
+from orchestrator.processes.narration import Story, element_name
+
+SHOWN_MAX = 50
+W = TypeVar("W", bound=Wait)
+
+
+def find_instance(id: int) -> Instance:
+    instance = Instance.objects.select_related("root").filter(id=id).first()
+    if instance is None:
+        raise NotFound(f"there is no instance {id}")
+    return instance
+
+
+def last_variables(story: Story) -> Variables:
+    instance = story.instance
+    if not (instance.root_id and instance.ended_at):
+        return variables_of(instance)
+    # A called instance leaves its root's snapshot when it ends.
+    return {v.name: v.value for v in history.variables_in(story.steps) if v.scope == instance.call and not v.removed}
+
+
+def called_by(instance: Instance) -> list[Instance]:
+    called = Instance.objects.filter(root=instance.tree, caller=instance).defer("snapshot")
+    return list(called.order_by("call")[:SHOWN_MAX])
+
+
+def of(instance: Instance, waits: QuerySet[W]) -> QuerySet[W]:
+    return waits.filter(root=instance.tree, instance=instance).order_by("token")
+
+
+def open_incidents_of(instance: Instance) -> QuerySet[Incident]:
+    return of(instance, Incident.objects.filter(resolved_at=None))
+
+
+@dataclass(frozen=True)
+class Stop:
+    incident: Incident
+    element: str
+    details: str | None
+
+
+def stops_of(instance: Instance) -> list[Stop]:
+    incidents = list(open_incidents_of(instance)[:SHOWN_MAX])
+    jobs = of(instance, Job.objects.filter(token__in=[incident.token for incident in incidents]))
+    details = dict(jobs.values_list("token", "error_details"))
+    return [Stop(i, element_name(instance.version_id, i.element), details.get(i.token)) for i in incidents]
+
+
+@dataclass(frozen=True)
+class Reason:
+    element: str
+    text: str
+    since: datetime
+    until: datetime | None = None
+    task: int | None = None
+
+
+def reasons_of(instance: Instance) -> list[Reason]:
+    """Why it waits, apart from its incidents and what it has called."""
+
+    def reason(wait: Wait, text: str, until: datetime | None = None, task: int | None = None) -> Reason:
+        return Reason(element_name(instance.version_id, wait.element), text, wait.created_at, until, task)
+
+    tasks = of(instance, Task.objects.filter(state=State.ACTIVE)).prefetch_related("candidates")
+    jobs = of(instance, Job.objects.exclude(available_at=None))
+    timers = of(instance, Timer.objects.exclude(due=None))
+    subscriptions = of(instance, Subscription.objects.all())
+    return [
+        *(reason(task, about_task(task), task=task.id) for task in tasks[:SHOWN_MAX]),
+        *(reason(job, *about_job(job, clock.now())) for job in jobs[:SHOWN_MAX]),
+        *(reason(timer, "Its timer runs", timer.due) for timer in timers[:SHOWN_MAX]),
+        *(reason(subscription, about_subscription(subscription)) for subscription in subscriptions[:SHOWN_MAX]),
+    ]
+
+
+def about_task(task: Task) -> str:
+    if task.assignee:
+        return f"{task.assignee} has the task"
+    candidates = ", ".join(candidate.name for candidate in task.candidates.all())
+    return f"Nobody has claimed the task, which is offered to {candidates or 'all handlers'}"
+
+
+def about_job(job: Job, now: datetime) -> tuple[str, datetime | None]:
+    if job.available_at is None or job.available_at <= now:
+        return f"No worker for {job.topic} has taken the job", None
+    if job.worker:
+        return f"The worker {job.worker} holds the {job.topic} job", job.available_at
+    return f"The {job.topic} job has failed, and backs off", job.available_at
+
+
+def about_subscription(subscription: Subscription) -> str:
+    key = f" with the key “{subscription.key}”" if subscription.key else ""
+    return f"Listens for the {subscription.kind} “{subscription.name}”{key}"

@@ -1,0 +1,144 @@
+"""What a wave of commands has changed, written with one statement for each table."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+from bpmn.engine import effects
+from orchestrator.database import delete_rows, insert_rows, query, update_rows
+from orchestrator.processes.models import Candidate, Incident, Instance, Job, State, Step, Subscription, Task, Timer
+
+Token = tuple[int, int]
+"""A root instance, and a token in it."""
+
+WAIT = ("root_id", "token", "instance_id", "element", "created_at")
+TABLES: dict[type[effects.Wait], tuple[effects.WaitKind, Any, tuple[str, ...]]] = {
+    effects.JobCreated: ("job", Job, ("topic", "attempts_left", "available_at")),
+    effects.TimerSet: ("timer", Timer, ("due",)),
+    effects.Subscribed: ("subscription", Subscription, ("kind", "name", "key")),
+    effects.IncidentRaised: ("incident", Incident, ("source", "cause")),
+    effects.TaskCreated: ("task", Task, ("name", "form", "assignee", "priority", "due", "state")),
+}
+KIND_OF_SOURCE = {Incident.Source.ELEMENT: "incident", Incident.Source.JOB: "job", Incident.Source.TIMER: "timer"}
+
+
+@dataclass(slots=True)
+class InstanceRow:
+    id: int
+    process: str
+    version_id: int
+    revision: int
+    business_key: str
+    state: str = State.ACTIVE.value
+    snapshot: str | None = None
+    call: int = 0
+    start_key: str | None = None
+    # The rest is only written.
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    end_element: str | None = None
+    root_id: int | None = None
+    caller_id: int | None = None
+    request_id: str | None = None
+    event: int | None = None
+
+    @property
+    def is_new(self) -> bool:
+        return self.started_at is not None
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == "active"
+
+
+INSTANCE = tuple(column.name for column in fields(InstanceRow))
+INSTANCE_READ = ", ".join(INSTANCE[: INSTANCE.index("started_at")])
+INSTANCE_MOVED = ("snapshot", "revision")
+INSTANCE_ENDED = ("snapshot", "state", "ended_at", "end_element")
+
+
+@dataclass
+class Writes:
+    instances: dict[int, InstanceRow] = field(default_factory=dict)
+    steps: list[tuple[int, datetime, str, str, str]] = field(default_factory=list)
+    begun: dict[str, dict[Token, tuple[int, Any]]] = field(default_factory=lambda: defaultdict(dict))
+    ended: dict[str, set[Token]] = field(default_factory=lambda: defaultdict(set))
+
+    def begin_wait(self, root: int, instance: int, wait: effects.Wait) -> None:
+        self.begun[TABLES[type(wait)][0]][root, wait.token] = instance, wait
+
+    def end_wait(self, root: int, wait: effects.WaitEnded) -> None:
+        if self.begun[wait.kind].pop((root, wait.token), None) is None:
+            self.ended[wait.kind].add((root, wait.token))
+
+    def flush(self, now: datetime) -> None:
+        # What ends goes first: it may free a unique key, or a token that waits again.
+        self.write_instances()
+        insert_rows(Step, ("root_id", "at", "actor", "action", "facts"), self.steps)
+        self.end_waits(now)
+        for kind, model, columns in TABLES.values():
+            rows = [
+                (root, token, instance, wait.element, now, *details_of(wait, now))
+                for (root, token), (instance, wait) in self.begun[kind].items()
+            ]
+            insert_rows(model, WAIT + columns, rows)
+        self.write_candidates()
+
+    def write_instances(self) -> None:
+        old = [row for row in self.instances.values() if not row.is_new]
+        for columns, active in ((INSTANCE_MOVED, True), (INSTANCE_ENDED, False)):
+            values = attrgetter(*columns, "id")
+            update_rows(Instance, columns, [values(row) for row in old if row.is_active == active])
+        values = attrgetter(*INSTANCE)
+        insert_rows(Instance, INSTANCE, [values(row) for row in self.instances.values() if row.is_new])
+
+    def end_waits(self, now: datetime) -> None:
+        for kind, model in (("job", Job), ("timer", Timer), ("subscription", Subscription)):
+            delete_rows(model, ("root_id", "token"), self.ended[kind])
+        if tasks := self.ended["task"]:
+            sql = "SELECT id, root_id, token FROM orchestrator_task WHERE root_id = ANY(%s) AND ended_at IS NULL"
+            rows = query(sql, list({root for root, _ in tasks}))
+            cancelled = [(State.CANCELLED.value, now, id) for id, root, token in rows if (root, token) in tasks]
+            update_rows(Task, ("state", "ended_at"), cancelled)
+        if roots := {root for tokens in self.ended.values() for root, _ in tokens}:
+            sql = "SELECT id, root_id, token, source FROM orchestrator_incident WHERE root_id = ANY(%s)"
+            resolved = [
+                (now, id)
+                for id, root, token, source in query(f"{sql} AND resolved_at IS NULL", list(roots))
+                if source in KIND_OF_SOURCE and (root, token) in self.ended[KIND_OF_SOURCE[source]]
+            ]
+            update_rows(Incident, ("resolved_at",), resolved)
+
+    def write_candidates(self) -> None:
+        if tasks := {token: task for token, (_, task) in self.begun["task"].items()}:
+            sql = "SELECT id, root_id, token FROM orchestrator_task WHERE root_id = ANY(%s) AND ended_at IS NULL"
+            candidates = [
+                (id, is_group, name)
+                for id, root, token in query(sql, list({root for root, _ in tasks}))
+                if (task := tasks.get((root, token)))
+                for is_group, names in ((False, task.candidate_users), (True, task.candidate_groups))
+                for name in names
+            ]
+            insert_rows(Candidate, ("task_id", "is_group", "name"), candidates)
+
+
+def details_of(wait: effects.Wait, now: datetime) -> tuple[object, ...]:
+    match wait:
+        case effects.JobCreated():
+            return wait.topic, wait.attempts_max, now
+        case effects.TimerSet():
+            return (wait.due,)
+        case effects.Subscribed():
+            return wait.kind, wait.name, wait.key
+        case effects.IncidentRaised():
+            return Incident.Source.ELEMENT.value, storable(wait.cause)
+        case effects.TaskCreated():
+            return wait.name, wait.form, wait.assignee, wait.priority, wait.due, State.ACTIVE.value
+    raise TypeError(wait)
+
+
+def storable(text: str) -> str:
+    """Someone else's error text, as both databases can keep it."""
+    return text[:100_000].replace("\0", "").encode(errors="replace").decode()

@@ -1,0 +1,144 @@
+"""Events, their declared types, and the check that lets one into the log."""
+
+import reprlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from bpmn.errors import Rejection
+from bpmn.feel import Value, Variables, dumps, from_python, to_text
+from orchestrator.rules.fields import KINDS, Field, UnfitError, as_is
+from orchestrator.rules.times import DEFAULT_ZONE, from_us, to_us
+
+# Ids and keys end up in database indexes, whose entries are limited in size.
+KEY_LENGTH_MAX = 200
+DOCUMENT_LENGTH_MAX = 600
+ENVELOPE = {"id": Field("string"), "type": Field("string"), "time": Field("date and time"), "position": Field("number")}
+SENT_ENVELOPE = frozenset(ENVELOPE) - {"position"}
+
+
+class InvalidEvent(Rejection):
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(field, problem)
+        self.field = field
+
+    def __str__(self) -> str:
+        return "{}: {}".format(*self.args)
+
+
+class Event(msgspec.Struct, gc=False):
+    type: str
+    id: str
+    time_us: int
+    fields: Variables
+    position: int = 0
+
+    def envelope(self, zone: ZoneInfo) -> Variables:
+        return {"id": self.id, "type": self.type, "time": from_us(self.time_us, zone), "position": self.position}
+
+    def as_variables(self, zone: ZoneInfo) -> Variables:
+        # An extra field named "position" does not hide the event's own.
+        return self.envelope(zone) | self.fields | {"position": self.position}
+
+    def key(self, by: str) -> str | None:
+        """None if the event lacks that field. With no field to go by, all events share one key."""
+        value = self.fields.get(by) if by else ""
+        return value if value is None or type(value) is str else to_text(value)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Which of a label's fields say what about the event that it labels. The others are copied from that event."""
+
+    event_type: str
+    id_field: str
+    outcome_field: str
+    time_field: str | None
+
+
+@dataclass(frozen=True)
+class EventType:
+    name: str
+    fields: dict[str, Field]
+    zone: ZoneInfo = DEFAULT_ZONE
+    identity: tuple[str, ...] = ()
+    labelling: Labelling | None = None
+    # The fields that windows and messages go by. They follow from how the type is used, not from its declaration.
+    keys: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @property
+    def labels(self) -> str | None:
+        return self.labelling.event_type if self.labelling else None
+
+    def check(self, sent: Mapping[str, Any]) -> Event:
+        id_ = self._checked("id", ENVELOPE["id"], sent.get("id"))
+        time = self._checked("time", ENVELOPE["time"], sent.get("time"))
+        fields = {name: self._checked(name, declared, sent.get(name)) for name, declared in self.fields.items()}
+        for name in sent:
+            if name not in fields and name not in SENT_ENVELOPE:
+                extra = self._checked("the name of a field", Field("string", required=False), name) or ""
+                fields[extra] = extra_value(extra, sent[name])
+        event = Event(self.name, id_, to_us(time), fields)
+        check_length("id", id_)
+        for name in self.keys:
+            check_length(name, event.key(name))
+        return event
+
+    def document(self, event: Event) -> str | None:
+        """What all the versions of one document share."""
+        if not self.identity:
+            return None
+        document = dumps([self.name, *map(event.key, self.identity)])
+        check_length(", ".join(self.identity), document, DOCUMENT_LENGTH_MAX)
+        return document
+
+    def difference(self, event: Event, logged: Event) -> str | None:
+        """The first field in which an event contradicts the one already logged under its id."""
+        if event.time_us != logged.time_us:
+            return "time"
+        # A field that was declared since then may be absent from the log, or be there as it was sent.
+        return next((name for name in self.fields if not self._agrees(name, event, logged)), None)
+
+    def _agrees(self, name: str, event: Event, logged: Event) -> bool:
+        if name not in logged.fields or logged.fields[name] == event.fields[name]:
+            return True
+        try:
+            return bool(self._checked(name, self.fields[name], logged.fields[name]) == event.fields[name])
+        except InvalidEvent:
+            return False
+
+    def _checked(self, name: str, declared: Field, sent: object) -> Value:
+        if type(sent) is str and declared.kind == "string" and sent and sent.isprintable():
+            return sent
+        try:
+            value = from_python(sent)
+            if value is not None and value != "":
+                return KINDS[declared.kind](value, self.zone)
+        except (UnfitError, Rejection) as error:
+            raise refusal(name, sent, error) from None
+        if declared.required:
+            raise InvalidEvent(name, f"is missing; every {self.name} needs it, as a {declared.kind}")
+        return None
+
+
+def extra_value(name: str, sent: object) -> Value:
+    try:
+        return as_is(from_python(sent))
+    except (UnfitError, Rejection) as error:
+        raise refusal(name, sent, error) from None
+
+
+def refusal(name: str, sent: object, error: Exception) -> InvalidEvent:
+    if isinstance(error, Rejection):
+        return InvalidEvent(name, str(error))
+    value = from_python(sent)
+    found = reprlib.repr(value) if isinstance(value, str | list | dict) else to_text(value)[:40]
+    return InvalidEvent(name, f"must be {error}; found {found}")
+
+
+def check_length(name: str, key: str | None, length_max: int = KEY_LENGTH_MAX) -> None:
+    if key and len(key) > length_max:
+        raise InvalidEvent(name, f"must be at most {length_max} characters long; found {len(key):,}")

@@ -1,0 +1,195 @@
+"""Turning a feature set's expressions into work that does not grow with its windows.
+
+`count(w)`, `sum(w.f)` and `mean(w.f)` are read from running sums. In `w[fraud and ...]`, the conditions that depend
+on the row alone are tested once, as it arrives. Only a window that is read in another way keeps its rows.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from bpmn.feel import Expression, ExpressionError, Value, compile_tree, parse
+from bpmn.feel.limits import too_deep
+from bpmn.feel.syntax import (
+    Between,
+    Binary,
+    Call,
+    Context,
+    Filter,
+    In,
+    Interval,
+    Lambda,
+    List,
+    Literal,
+    Logic,
+    Loop,
+    Name,
+    Negation,
+    Node,
+    Path,
+    UnaryTest,
+    children,
+    rewrite,
+)
+from orchestrator.rules.document import Entry
+from orchestrator.rules.event_types import ENVELOPE, EventType
+from orchestrator.rules.features import Reading, Stream
+from orchestrator.rules.names import Shape, shape_of
+from orchestrator.rules.series import Series, Span
+from orchestrator.rules.windows import Window
+
+AGGREGATES = {"sum": Series.sum, "mean": Series.mean}
+COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
+INERT = (Literal, Negation, Path, List, Interval, UnaryTest)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Those of a window's events that meet a condition."""
+
+    window: Window
+    condition: Node | None = None
+
+
+class Planner:
+    def __init__(self, trigger: EventType, types: Mapping[str, EventType], windows: Mapping[str, Window]) -> None:
+        self.trigger, self.types, self.windows = trigger, types, windows
+        self.names: dict[str, Shape] = {"event": [*ENVELOPE, *trigger.fields], "now": None}
+        self.names |= {name: [*ENVELOPE, *self.kinds(window)] for name, window in windows.items()}
+        self.steps: list[tuple[str, Expression]] = []
+        self.readings: dict[Selection, list[Reading]] = defaultdict(list)
+
+    def kinds(self, window: Window) -> dict[str, str]:
+        return {name: field.kind for of in window.of for name, field in self.types[of].fields.items()}
+
+    def define(self, name: str, entry: Entry) -> None:
+        try:
+            tree = parse(entry.text(), self.names)
+            self.names[name] = shape_of(tree, self.names)
+            self.steps.append((name, compile_tree(self.planned(tree, ()), entry.text(), self.names)))
+        except ExpressionError as error:
+            raise entry.mistake(f"{name}: {error}") from None
+        except RecursionError:
+            raise entry.mistake(f"{name}: {too_deep()}") from None
+
+    def planned(self, tree: Node, shadowed: Collection[str]) -> Node:
+        """`shadowed` holds the names that mean something else here, such as a loop's variable."""
+
+        def replace(node: Node) -> Node | None:
+            match node:
+                case Call(Name("count"), (rows,), ()) if selection := self.whole_selection(rows, shadowed):
+                    return self.reading(selection, Series.count)
+                case Call(Name("sum" | "mean" as function), (Path(rows, field),), ()):
+                    selection = self.whole_selection(rows, shadowed)
+                    if selection and self.kinds(selection.window).get(field) == "number":
+                        return self.reading(selection, AGGREGATES[function], field)
+                case Name(name) if name in self.windows and name not in shadowed:
+                    return self.reading(Selection(self.windows[name]), Series.listed)
+                case Filter():
+                    return self.planned_filter(node, shadowed)
+                case Loop(kind, variables, sources, body):
+                    sources = self.planned_in_turn(variables, sources, shadowed)
+                    return Loop(kind, variables, sources, self.planned(body, {*shadowed, *variables}))
+                case Context(keys, values):
+                    return Context(keys, self.planned_in_turn(keys, values, shadowed))
+                case Lambda(parameters, types, body):
+                    return Lambda(parameters, types, self.planned(body, {*shadowed, *parameters}))
+            return None
+
+        return rewrite(tree, replace)
+
+    def planned_in_turn(
+        self, names: tuple[str, ...], values: tuple[Node, ...], shadowed: Collection[str]
+    ) -> tuple[Node, ...]:
+        return tuple(self.planned(value, {*shadowed, *names[:index]}) for index, value in enumerate(values))
+
+    def planned_filter(self, node: Filter, shadowed: Collection[str]) -> Node:
+        selection, rest = self.selection(node, shadowed)
+        base = self.reading(selection, Series.listed) if selection else self.planned(node.base, shadowed)
+        return Filter(base, self.planned(rest, shadowed)) if rest else base
+
+    def whole_selection(self, node: Node, shadowed: Collection[str]) -> Selection | None:
+        if isinstance(node, Name) and node.name in self.windows and node.name not in shadowed:
+            return Selection(self.windows[node.name])
+        selection, rest = self.selection(node, shadowed) if isinstance(node, Filter) else (None, None)
+        return None if rest else selection
+
+    def selection(self, node: Filter, shadowed: Collection[str]) -> tuple[Selection | None, Node | None]:
+        """The part of a filter that can be applied as events arrive, and what is left of its condition."""
+        whole = self.whole_selection(node.base, shadowed) if isinstance(node.base, Name) else None
+        # Leaving events out of a counted window would make it reach further back.
+        if whole is None or whole.window.count:
+            return None, node.selector
+        selector, kinds = node.selector, self.kinds(whole.window)
+        conditions = selector.operands if isinstance(selector, Logic) and selector.operator == "and" else (selector,)
+        early = [condition for condition in conditions if tests_row_alone(condition, kinds)]
+        if not early:
+            return None, selector
+        rest = [condition for condition in conditions if condition not in early]
+        return Selection(whole.window, all_of(early)), all_of(rest) if rest else None
+
+    def reading(self, selection: Selection, read: Callable[[Series, Span, str], Value], field: str = "") -> Name:
+        by = selection.window.by
+        if by and by not in self.trigger.fields:
+            raise ExpressionError(f"it reads a window by `{by}`, which {self.trigger.name} lacks; declare that field")
+        readings = self.readings[selection]
+        # No expression can spell this name, so nothing shadows it.
+        reading = (f"`{read.__name__} {field} {list(self.readings).index(selection)}`", read, field)
+        if reading not in readings:
+            readings.append(reading)
+        return Name(reading[0])
+
+    def streams(self) -> tuple[Stream, ...]:
+        alike: dict[object, list[Selection]] = defaultdict(list)
+        for selection in self.readings:
+            window = selection.window
+            alike[window.of, window.by, selection.condition, window.count > 0].append(selection)
+        return tuple(map(self.stream, alike.values()))
+
+    def stream(self, selections: list[Selection]) -> Stream:
+        windows = [selection.window for selection in selections]
+        readings = [reading for selection in selections for reading in self.readings[selection]]
+        sliding = sorted((window for window in windows if window.length_us), key=lambda window: window.reach_us)
+        condition = selections[0].condition
+        return Stream(
+            of=windows[0].of,
+            by=windows[0].by,
+            zone=windows[0].zone,
+            fields=tuple(self.kinds(windows[0])),
+            condition=compile_tree(condition) if condition else None,
+            summed=tuple({field for _, _, field in readings if field}),
+            keeps_rows=any(read is Series.listed for _, read, _ in readings),
+            readings=tuple((selection.window, tuple(self.readings[selection])) for selection in selections),
+            longest=(*sliding[-1:], *(window for window in windows if not window.length_us)),
+        )
+
+
+def tests_row_alone(condition: Node, kinds: Mapping[str, str]) -> bool:
+    """Whether it is a test, rather than an index, and needs nothing but the row."""
+    match condition:
+        case Name(name):
+            return kinds.get(name) == "boolean"
+        case Call(Name("not"), (operand,), ()):
+            return tests_row_alone(operand, kinds)
+        case Logic(_, operands):
+            return all(tests_row_alone(operand, kinds) for operand in operands)
+        case Binary(operator, left, right) if operator in COMPARISONS:
+            return is_field_or_constant(left, kinds) and is_field_or_constant(right, kinds)
+        case Between() | In():
+            return all(is_field_or_constant(part, kinds) for part in children(condition))
+    return False
+
+
+def is_field_or_constant(node: Node, kinds: Mapping[str, str]) -> bool:
+    """These cannot fail, which matters as they are evaluated outside any one event's features."""
+    if isinstance(node, Name):
+        return node.name in kinds
+    return isinstance(node, INERT) and all(is_field_or_constant(part, kinds) for part in children(node))
+
+
+def all_of(conditions: list[Node]) -> Node:
+    """A lone condition that might be a number is not left to be taken for an index."""
+    first = conditions[0]
+    if len(conditions) == 1 and isinstance(first, Binary) and first.operator in COMPARISONS:
+        return first
+    return Logic("and", (*conditions, Literal(True)))

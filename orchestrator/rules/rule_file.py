@@ -1,0 +1,127 @@
+"""A `*.rules.yaml` file, read and checked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from bpmn.errors import Finding, InvalidFiles
+from orchestrator.rules.declarations import (
+    checked_name,
+    read_event_type,
+    read_key,
+    read_window,
+    read_zone,
+    with_labelling,
+)
+from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
+from orchestrator.rules.event_types import EventType
+from orchestrator.rules.features import FeatureSet
+from orchestrator.rules.planning import Planner
+from orchestrator.rules.times import DEFAULT_ZONE
+from orchestrator.rules.topics import Consumed, Production, read_consumed, read_message, read_production
+from orchestrator.rules.windows import Window
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A BPMN message that each event of a type sends. `correlate` names the field that holds its key."""
+
+    message: str
+    correlate: str | None = None
+
+
+@dataclass(frozen=True)
+class RuleFile:
+    event_types: dict[str, EventType]
+    windows: dict[str, Window]
+    feature_sets: dict[str, FeatureSet]
+    publications: dict[str, Publication]
+    """By the name of the event type, as are the productions."""
+    productions: dict[str, Production]
+    consumed: dict[str, Consumed]
+    """By Kafka topic."""
+
+    @property
+    def lookups(self) -> set[tuple[str, str]]:
+        """Each event type with a field that its events are found by, which is empty for a global window."""
+        by_windows = {(name, window.by) for window in self.windows.values() for name in window.of}
+        return by_windows | {(name, sent.correlate) for name, sent in self.publications.items() if sent.correlate}
+
+
+def read_rules(file: str, content: bytes) -> RuleFile:
+    try:
+        return read_sections(file, read_document(content))
+    except MistakeError as mistake:
+        raise InvalidFiles([Finding(file, str(mistake), line=mistake.line)]) from None
+
+
+def read_sections(file: str, root: Entry) -> RuleFile:
+    required = [] if "consume" in root.entries() else ["events"]
+    optional = ["events", "timezone", "windows", "features", "publish", "consume"]
+    sections = root.options(required, optional[len(required) :], unsupported=["rules"])
+
+    def read_each(section: str, read: Callable[[Entry], T]) -> dict[str, T]:
+        """Reports a section's mistakes together, and then stops: the next would only echo them."""
+        results, findings = {}, []
+        for entry in sections[section].entries().values() if section in sections else ():
+            try:
+                results[entry.name] = read(entry)
+            except MistakeError as mistake:
+                findings.append(Finding(file, str(mistake), entry.name, mistake.line))
+        if findings:
+            raise InvalidFiles(findings)
+        return results
+
+    zone = read_zone(sections["timezone"]) if "timezone" in sections else DEFAULT_ZONE
+    declared = read_each("events", lambda entry: read_event_type(entry, zone))
+    types = read_each("events", lambda entry: with_labelling(entry, declared))
+    windows = read_each("windows", lambda entry: read_window(entry, types, zone))
+    feature_sets = read_each("features", lambda entry: read_feature_set(entry, types, windows))
+    published = read_each("publish", lambda entry: read_published(entry, types))
+    publications = {name: message for name, (message, _) in published.items() if message}
+    productions = {name: record for name, (_, record) in published.items() if record}
+    consumed = read_each("consume", lambda entry: read_consumed(entry, types))
+    return with_keys(RuleFile(types, windows, feature_sets, publications, productions, consumed))
+
+
+def read_feature_set(entry: Entry, types: Mapping[str, EventType], windows: Mapping[str, Window]) -> FeatureSet:
+    options = entry.options(["of", "values"], ["let"])
+    planner = Planner(types[options["of"].choice("event", types)], types, windows)
+    for let in options["let"].entries().values() if "let" in options else ():
+        planner.define(checked_name(let, planner.names), let)
+    labels = {}
+    for feature in options["values"].entries().values():
+        parts = feature.options(["value"], ["label"]) if feature.is_mapping else {"value": feature}
+        planner.define(checked_name(feature, planner.names), parts["value"])
+        labels[feature.name] = parts["label"].text() if "label" in parts else feature.name
+    if not labels:
+        raise options["values"].mistake("`values` needs at least one feature, as in `amount: event.amount`")
+    return FeatureSet(checked_name(entry), planner.trigger, labels, planner.streams(), tuple(planner.steps))
+
+
+def read_published(entry: Entry, types: Mapping[str, EventType]) -> tuple[Publication | None, Production | None]:
+    if entry.name not in types:
+        raise entry.mistake(unknown("event", entry.name, types))
+    options = entry.options([], ["message", "correlate", "topic", "key"], unsupported=["url", "call", "reply", "cache"])
+    for detail, target in (("correlate", "message"), ("key", "topic")):
+        if detail in options and target not in options:
+            raise entry.mistake(f"`{target}` is missing; add it, or remove `{detail}`")
+    if not options:
+        raise entry.mistake("`message` is missing; add it, or a Kafka `topic`")
+    correlate = read_key(options["correlate"], [types[entry.name]]) if "correlate" in options else None
+    return (
+        Publication(read_message(options["message"]), correlate) if "message" in options else None,
+        read_production(options, types[entry.name]) if "topic" in options else None,
+    )
+
+
+def with_keys(rules: RuleFile) -> RuleFile:
+    keys = {name: set(event_type.identity) for name, event_type in rules.event_types.items()}
+    for name, field in rules.lookups:
+        keys[name].add(field)
+    for name, production in rules.productions.items():
+        keys[name].add(production.key or "")
+    types = {name: replace(known, keys=frozenset(keys[name] - {""})) for name, known in rules.event_types.items()}
+    return replace(rules, event_types=types)

@@ -1,0 +1,163 @@
+"""One key's events in time order, which any window can read as they stood at any position of the log."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
+
+from bpmn.feel import Value, Variables
+from bpmn.feel.values import DECIMAL128, NUMBERS
+from orchestrator.rules.event_types import Event
+from orchestrator.rules.sums import EXACT, RunningSum
+from orchestrator.rules.windows import Window
+
+# An event's time and position, which is also how events are ordered.
+Place = tuple[int, int]
+# The entries from `first` up to `stop`, but for some hidden ones.
+Span = tuple[int, int, Collection[int]]
+
+
+class Series:
+    """Holds every event from `since_us` on. They are added in log order."""
+
+    __slots__ = ("floors", "gaps", "late", "positions", "replaced", "rows", "since_us", "sums", "times")
+
+    def __init__(self, since_us: int, summed: Iterable[str]) -> None:
+        self.since_us = since_us
+        self.times = array("q")
+        self.positions = array("q")
+        # The lowest position from each entry on. It never falls, so it can be bisected; positions cannot.
+        self.floors = array("q")
+        self.rows: list[Variables] = []
+        self.sums = {name: RunningSum() for name in summed}
+        # For a summed field, how many entries hold no number in it.
+        self.gaps: dict[str, RunningSum] = {}
+        # The entries that were not added at the end, in log order.
+        self.late: list[Place] = []
+        # For an entry that is an old version of a document, the versions that hide it.
+        self.replaced: dict[Place, Sequence[Place]] = {}
+
+    def add(self, event: Event, row: Variables | None) -> None:
+        times, time_us = self.times, event.time_us
+        index, floor = len(times), event.position
+        if index and time_us < times[-1]:
+            index = bisect_right(times, time_us)
+            floor = self.floors[index]
+            self.late.append((time_us, event.position))
+        for name in self.sums:
+            self._add_number(name, index, event.fields.get(name))
+        times.insert(index, time_us)
+        self.positions.insert(index, event.position)
+        self.floors.insert(index, floor)
+        if row is not None:
+            self.rows.insert(index, row)
+
+    def _add_number(self, name: str, index: int, value: Value) -> None:
+        is_number = type(value) in NUMBERS
+        self.sums[name].insert(index, value if is_number else 0)
+        if not is_number and name not in self.gaps:
+            self.gaps[name] = RunningSum(len(self.times))
+        if name in self.gaps:
+            self.gaps[name].insert(index, 0 if is_number else 1)
+
+    def replace(self, place: Place, successors: Sequence[Place]) -> None:
+        index = self._index(place)
+        if index < len(self.times) and self.positions[index] == place[1]:
+            self.replaced[place] = successors
+
+    def forget_before(self, time_us: int) -> bool:
+        """Returns whether it did. It waits until a good share can go, as it costs as much as moving what stays."""
+        count = bisect_left(self.times, time_us)
+        if count * 8 <= len(self.times):
+            return False
+        self.since_us = time_us
+        del self.times[:count], self.positions[:count], self.floors[:count], self.rows[:count]
+        for running in (*self.sums.values(), *self.gaps.values()):
+            running.drop(count)
+        self.late = [place for place in self.late if place[0] >= time_us]
+        self.replaced = {place: later for place, later in self.replaced.items() if place[0] >= time_us}
+        return True
+
+    def span(self, window: Window, now_us: int, as_of: int) -> Span:
+        """What the window holds at that time, of the events logged up to that position."""
+        stop = bisect_right(self.times, now_us - window.lag_us)
+        if not stop:
+            return 0, 0, ()
+        if self.floors[stop - 1] > as_of:
+            stop = bisect_right(self.floors, as_of)
+        first = bisect_left(self.times, window.start_us(now_us), 0, stop)
+        hidden = self._hidden(first, stop, now_us, as_of) if (self.late or self.replaced) and first < stop else ()
+        if window.count and not hidden:
+            first = max(stop - window.count, 0)
+        elif window.count:
+            first = stop - window.count
+            for index in sorted(hidden, reverse=True):
+                first -= index >= first
+            first = max(first, 0)
+            hidden = {index for index in hidden if index >= first}
+        return first, stop, hidden
+
+    def _hidden(self, first: int, stop: int, now_us: int, as_of: int) -> Collection[int]:
+        low, high = (self.times[first], self.positions[first]), (self.times[stop - 1], self.positions[stop - 1])
+        not_yet_logged = self.late[bisect_right(self.late, as_of, key=lambda place: place[1]) :]
+        hidden = {self._index(place) for place in not_yet_logged if low <= place <= high}
+        for place, successors in self.replaced.items():
+            if low <= place <= high and any(time <= now_us and position <= as_of for time, position in successors):
+                hidden.add(self._index(place))
+        return hidden
+
+    def _index(self, place: Place) -> int:
+        time_us, position = place
+        return bisect_left(
+            self.positions, position, bisect_left(self.times, time_us), bisect_right(self.times, time_us)
+        )
+
+    # The ways to read a span. Each gives what FEEL would for the list of its rows.
+
+    def count(self, span: Span, field: str = "") -> int:
+        first, stop, hidden = span
+        return stop - first - len(hidden)
+
+    def sum(self, span: Span, field: str) -> Value:
+        total = self._total(span, field)
+        return None if total is None else plain(DECIMAL128.plus(total))
+
+    def mean(self, span: Span, field: str) -> Value:
+        total = self._total(span, field)
+        return None if total is None else plain(DECIMAL128.divide(total, self.count(span)))
+
+    def listed(self, span: Span, field: str = "") -> list[Variables]:
+        first, stop, hidden = span
+        if not hidden:
+            return self.rows[first:stop]
+        return [self.rows[index] for index in range(first, stop) if index not in hidden]
+
+    def _total(self, span: Span, field: str) -> Decimal | None:
+        if not self.count(span) or (field in self.gaps and visible_total(self.gaps[field], span)):
+            return None
+        return visible_total(self.sums[field], span)
+
+
+def visible_total(running: RunningSum, span: Span) -> Decimal:
+    first, stop, hidden = span
+    total = running.between(first, stop)
+    for index in hidden:
+        total = EXACT.subtract(total, running.between(index, index + 1))
+    return total
+
+
+def plain(number: Decimal) -> int | Decimal:
+    """Without trailing zeros, which would depend on what the series held before."""
+    number = DECIMAL128.normalize(number)
+    return int(number) if number == number.to_integral_value() else number
+
+
+def successors(versions: Iterable[Place]) -> dict[Place, Sequence[Place]]:
+    """For each version of a document but the last, the later ones that could be the first to hide it."""
+    found: dict[Place, Sequence[Place]] = {}
+    later: list[Place] = []
+    for place in sorted(versions, reverse=True):
+        if later:
+            found[place] = later
+        later = [place, *(other for other in later if other[1] < place[1])]
+    return found

@@ -1,0 +1,54 @@
+"""Exact sums over any stretch of a growing list of numbers."""
+
+from bisect import bisect_left
+from decimal import MAX_PREC, Context, Decimal, localcontext
+
+EXACT = Context(prec=MAX_PREC)
+ZERO = Decimal(0)
+
+
+class RunningSum:
+    """A number inserted before the end would change every later total, so it waits among the `late` ones.
+
+    Those are folded into the totals once there are about the square root of the length of them.
+    """
+
+    __slots__ = ("late", "late_indexes", "totals")
+
+    def __init__(self, zeros: int = 0) -> None:
+        self.totals = [ZERO] * (zeros + 1)
+        self.late: list[int | Decimal] = []
+        self.late_indexes: list[int] = []
+
+    def insert(self, index: int, number: int | Decimal) -> None:
+        totals = self.totals
+        if index == len(totals) - 1:
+            totals.append(EXACT.add(totals[-1], number) if number else totals[-1])
+            return
+        totals.insert(index, totals[index])
+        place = bisect_left(self.late_indexes, index)
+        self.late_indexes[place:] = [index, *[later + 1 for later in self.late_indexes[place:]]]
+        self.late.insert(place, number)
+        if len(self.late) ** 2 > len(totals):
+            self._fold()
+
+    def between(self, first: int, stop: int) -> Decimal:
+        total = EXACT.subtract(self.totals[stop], self.totals[first])
+        if not self.late:
+            return total
+        with localcontext(EXACT):
+            return total + sum(self.late[bisect_left(self.late_indexes, first) : bisect_left(self.late_indexes, stop)])
+
+    def drop(self, count: int) -> None:
+        self._fold()
+        del self.totals[:count]
+
+    def _fold(self) -> None:
+        carried = ZERO
+        bounds = [*self.late_indexes, len(self.totals)]
+        with localcontext(EXACT):
+            for number, index, next_index in zip(self.late, bounds, bounds[1:], strict=False):
+                carried += number
+                changed = slice(index + 1, next_index + 1)
+                self.totals[changed] = [total + carried for total in self.totals[changed]]
+        self.late, self.late_indexes = [], []

@@ -1,0 +1,129 @@
+"""Checking a solution, and making it live in one transaction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bpmn.errors import Finding, InvalidFiles, Rejection
+from orchestrator import catalog, events
+from orchestrator.catalog.models import Deployment, Kind, Version
+from orchestrator.catalog.storing import lock_revision, repeated_files
+from orchestrator.database import transactional
+from orchestrator.people.actors import SYSTEM, Actor, Role
+from orchestrator.processes import triggers
+from orchestrator.processes.models import Trigger
+from orchestrator.solutions.checks import Surroundings, errors_in, of_kind, warnings_in
+from orchestrator.solutions.files import SUFFIXES, Solution, stem_of
+from orchestrator.solutions.parts import Parts, read_parts
+
+
+@dataclass(frozen=True)
+class Deployed:
+    deployment: Deployment
+    new_versions: list[Version]
+    warnings: list[Finding]
+
+
+class Renew(Enum):
+    """What gets a new version. A file has changed if the same source last deployed other bytes under its name."""
+
+    WHAT_DIFFERS_FROM_LIVE = auto()
+    ALL = auto()
+    ALL_IF_A_FILE_CHANGED = auto()
+    CHANGED_FILES = auto()
+
+
+def lint(solution: Solution, topics: Collection[str] | None = None) -> list[Finding]:
+    """Check it on its own. Returns the warnings, and raises with the errors."""
+    parts, warnings = read_something(solution)
+    return warnings + check(parts, Surroundings(), topics)
+
+
+def deploy(
+    solution: Solution,
+    by: Actor = SYSTEM,
+    *,
+    topics: Collection[str] | None = None,
+    strict: bool = False,
+    source: str = "",
+    renew: Renew = Renew.WHAT_DIFFERS_FROM_LIVE,
+) -> Deployed:
+    by.require(Role.DESIGNER, Role.SERVICE)
+    parts, warnings = read_something(solution)
+    deployed = make_live(solution, parts, warnings, by, topics, strict, source, renew)
+    # Afterwards, as a long log is indexed in many transactions. The first job that needs the index waits for it.
+    for part in of_kind(parts, Kind.RULES):
+        events.index_keys(part.definition)
+    return deployed
+
+
+def is_deployed(name: str) -> bool:
+    return Deployment.objects.filter(solution=name).exists()
+
+
+def read_something(solution: Solution) -> tuple[Parts, list[Finding]]:
+    parts, warnings = read_parts(solution)
+    if not parts and warnings:
+        raise InvalidFiles(warnings)
+    if not parts:
+        raise Rejection(f"there is nothing to deploy: no file's name ends in {', '.join(SUFFIXES)}")
+    return parts, warnings
+
+
+def check(parts: Parts, around: Surroundings, topics: Collection[str] | None) -> list[Finding]:
+    if errors := list(errors_in(parts, around)):
+        raise InvalidFiles(errors)
+    return list(warnings_in(parts, around, topics))
+
+
+@transactional
+def make_live(
+    solution: Solution,
+    parts: Parts,
+    warnings: list[Finding],
+    by: Actor,
+    topics: Collection[str] | None,
+    strict: bool,
+    source: str,
+    renew: Renew,
+) -> Deployed:
+    lock_revision()
+    live = {(version.kind, version.key): version for kind in Kind for version in catalog.live(kind)}
+    replaced = [live[key] for key in parts if key in live]
+    name = solution.name or (replaced[0].deployment.solution if replaced else stem_of(next(iter(solution.files))))
+    files = solution.files
+    if renew in (Renew.ALL_IF_A_FILE_CHANGED, Renew.CHANGED_FILES):
+        repeated = repeated_files(name, source, files)
+        if len(repeated) == len(files):
+            return Deployed(Deployment.objects.get(id=max(repeated.values())), [], warnings)
+        if renew == Renew.CHANGED_FILES:
+            files = {file: content for file, content in files.items() if file not in repeated}
+            parts = {key: part for key, part in parts.items() if part.artifact.file in files}
+    warnings = warnings + check(parts, surroundings(live, parts), topics)
+    if strict and warnings:
+        raise InvalidFiles(warnings)
+    stored = catalog.store(
+        name,
+        [part.artifact for part in parts.values()],
+        other_files=files,
+        by=by.name,
+        source=source,
+        even_if_unchanged=renew != Renew.WHAT_DIFFERS_FROM_LIVE,
+    )
+    triggers.listen([version for version in stored.new_versions if version.kind == Kind.PROCESS])
+    for version in stored.new_versions:
+        if (earlier := live.get((version.kind, version.key))) and earlier.deployment.solution != name:
+            message = f"replaces the {version.kind} of the solution {earlier.deployment.solution}, as names are global"
+            warnings.append(Finding(version.file, message, version.key))
+    return Deployed(stored.deployment, stored.new_versions, warnings)
+
+
+def surroundings(live: dict[tuple[str, str], Version], parts: Parts) -> Surroundings:
+    staying = {key: version for key, version in live.items() if key not in parts}
+    starts = Trigger.objects.filter(kind="message").values_list("name", "version__key")
+    return Surroundings(
+        keys=staying.keys(),
+        rules={v.file: events.rules_of(v) for v in staying.values() if v.kind == Kind.RULES},
+        message_starts={name: process for name, process in starts if (Kind.PROCESS, process) in staying},
+        processes=lambda: [catalog.process_of(v) for v in staying.values() if v.kind == Kind.PROCESS],
+    )
