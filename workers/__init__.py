@@ -1,0 +1,28 @@
+"""Long-running things: job handlers and their runners, the scheduler, and H2O training."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bpmn.errors import Rejection as Rejection
+    from orchestrator.processes.leases import Job as Job
+    from workers.embedded import drain as drain
+    from workers.embedded import settle as settle
+    from workers.handlers import BpmnError as BpmnError
+    from workers.handlers import handler as handler
+
+_MODULES = {
+    "BpmnError": "workers.handlers",
+    "Job": "orchestrator.processes.leases",
+    "Rejection": "bpmn.errors",
+    "drain": "workers.embedded",
+    "handler": "workers.handlers",
+    "settle": "workers.embedded",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Imported on first use, as training runs without Django."""
+    if name not in _MODULES:
+        raise AttributeError(name)
+    return getattr(import_module(_MODULES[name]), name)

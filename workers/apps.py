@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.conf import settings
+
+
+class WorkersConfig(AppConfig):
+    name = "workers"
+
+    def ready(self) -> None:
+        """Whichever process makes a job tells the Celery workers."""
+        if settings.REDIS_URL:
+            from orchestrator.processes import waking
+            from workers import celery_app
+
+            waking.listeners.append(celery_app.wake)

@@ -1,0 +1,90 @@
+"""Celery carries only the news that a topic has work. The jobs are rows, so an empty Redis loses nothing."""
+
+import logging
+from collections.abc import Collection
+from functools import cache
+from threading import Event, Thread, local
+
+from celery import Celery, signals
+from django.conf import settings
+from kombu.exceptions import OperationalError
+from redis import Redis, RedisError
+
+from orchestrator.processes import leases
+from workers.handlers import registry
+from workers.loops import surviving
+from workers.runner import Runner
+
+logger = logging.getLogger(__name__)
+
+TASK = "casewright.work"
+SWEEP_S = 1
+TIMEOUTS = {"socket_timeout": 1, "socket_connect_timeout": 1}
+
+# Celery's fix-up for Django would connect to the database anew for every task.
+app = Celery("casewright", fixups=[], set_as_current=False)
+app.conf.update(
+    broker_url=settings.REDIS_URL,
+    broker_connection_max_retries=None,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_prefetch_multiplier=1,
+    worker_hijack_root_logger=False,
+    worker_enable_remote_control=False,
+    worker_redirect_stdouts=False,
+)
+
+
+def queue_of(topic: str) -> str:
+    return f"casewright:{topic}"
+
+
+@cache
+def redis() -> Redis:
+    return Redis.from_url(settings.REDIS_URL, **TIMEOUTS)
+
+
+def wake(topics: set[str]) -> None:
+    """One waiting message for a topic is enough, as its worker takes all that there is."""
+    try:
+        for topic in topics:
+            if not redis().llen(queue_of(topic)):
+                app.send_task(TASK, [topic], queue=queue_of(topic))
+    except (RedisError, OperationalError) as error:
+        logger.warning("Redis did not take the news of jobs; it will be repeated: %s", error)
+
+
+class Runners(local):
+    def __init__(self) -> None:
+        self.by_topic = {topic: Runner(handler) for topic, handler in registry.items()}
+
+
+def run_worker(topics: Collection[str], concurrency: int) -> None:
+    runners, never = Runners(), Event()
+
+    @app.task(name=TASK)  # type: ignore[untyped-decorator]
+    def work(topic: str) -> None:
+        # One batch, and back into the queue: other workers then share a backlog, and other topics get their turn.
+        if surviving(runners.by_topic[topic].run_batch, never) and topic in leases.topics_with_work():
+            wake({topic})
+
+    def sweep() -> None:
+        """The scheduler does this too, but a retry or a lost message should not depend on there being one."""
+        while not never.wait(SWEEP_S):
+            surviving(lambda: wake(leases.topics_with_work().intersection(topics)), never)
+
+    Thread(target=sweep, name="sweep", daemon=True).start()
+    # With any listener here, Celery leaves the logging as Django has set it up.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    app.worker_main(
+        [
+            "--quiet",
+            "worker",
+            "--pool=threads",
+            f"--concurrency={concurrency}",
+            f"--queues={','.join(map(queue_of, topics))}",
+            "--without-gossip",
+            "--without-mingle",
+            "--without-heartbeat",
+        ]
+    )

@@ -1,0 +1,65 @@
+"""Running jobs with no Celery: in threads beside the web server, or in the caller's own."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from threading import Event, Thread
+
+from orchestrator.processes import leases, waking
+from orchestrator.processes.due import do_what_is_due
+from orchestrator.processes.outcomes import Outcome, outcomes_of_events
+from workers.handlers import Handler, load_handlers
+from workers.loops import SWEEP_S, schedule, surviving
+from workers.runner import Runner
+
+
+def start_threads(stop: Event, topics: Sequence[str] | None = None) -> None:
+    """The scheduler, and a thread for each topic, so that a slow one holds up no other."""
+    handlers = load_handlers()
+    runners = [Runner(handlers[topic]) for topic in topics or handlers]
+    news = {runner.handler.topic: Event() for runner in runners}
+
+    def wake(topics: set[str]) -> None:
+        for topic in topics & news.keys():
+            news[topic].set()
+
+    def serve(runner: Runner) -> None:
+        has_work = news[runner.handler.topic]
+        while not stop.is_set():
+            has_work.wait()
+            has_work.clear()
+            while not stop.is_set() and surviving(runner.run_batch, stop):
+                pass
+
+    def schedule_until_stopped() -> None:
+        schedule(stop)
+        wake(set(news))
+
+    waking.listeners.append(wake)
+    Thread(target=schedule_until_stopped, name="scheduler").start()
+    for runner in runners:
+        Thread(target=serve, args=[runner], name=runner.handler.topic).start()
+
+
+def drain(handlers: Mapping[str, Handler] | None = None) -> None:
+    """Do, in this thread, all that can be done now."""
+    runners = {topic: Runner(handler) for topic, handler in (handlers or load_handlers()).items()}
+    while do_some(runners):
+        pass
+
+
+def do_some(runners: dict[str, Runner]) -> bool:
+    jobs = sum(runners[topic].run_batch() for topic in sorted(leases.topics_with_work() & runners.keys()))
+    return do_what_is_due() or jobs > 0
+
+
+def settle(positions: Sequence[int], on_waiting: Callable[[str], None] | None = None) -> list[Outcome]:
+    """Work until no instance that these events started has a job left. Workers elsewhere may take their share."""
+    while True:
+        drain()
+        outcomes = list(outcomes_of_events(positions).values())
+        topics = {outcome.topic for outcome in outcomes if outcome.state == "running" and outcome.topic}
+        if not topics:
+            return outcomes
+        if on_waiting:
+            on_waiting(f"waiting for a worker on {', '.join(sorted(topics))}")
+        time.sleep(SWEEP_S)

@@ -1,0 +1,121 @@
+"""From Kafka into the database. An offset is committed only after its record is."""
+
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from threading import Event
+from typing import Any
+
+from django.conf import settings
+from kafka import KafkaConsumer
+from kafka.errors import KafkaError
+
+from orchestrator.streams import backlog
+from orchestrator.streams.receiving import consumed_topics, receive, reply_topics
+from orchestrator.streams.records import Incoming, fingerprint
+from workers.kafka.clients import ID_HEADER, TIMEOUT_MS, new_consumer
+from workers.loops import PAUSE_AFTER_ERROR_S, SWEEP_S, surviving
+
+logger = logging.getLogger(__name__)
+
+BATCH = 1000
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+class Intake:
+    def __init__(self, stop: Event) -> None:
+        self.stop = stop
+        self.consumer: KafkaConsumer | None = None
+        self.unstored: list[Incoming] = []
+        """Fetched, and waiting for the database. Nothing more is fetched or committed until it is stored."""
+        self.is_paused = False
+
+    def run(self) -> None:
+        while not self.stop.is_set():
+            surviving(self.step, self.stop)
+        self.disconnect()
+
+    def step(self) -> None:
+        try:
+            if not self.unstored:
+                self.unstored = self.fetch()
+            if self.unstored:
+                receive(self.unstored)
+                self.unstored = []
+                self.commit()
+        except KafkaError as error:
+            # A new consumer begins at the committed offsets.
+            logger.error("cannot read from Kafka, and will try again: %s", str(error))
+            self.disconnect()
+            self.stop.wait(PAUSE_AFTER_ERROR_S)
+
+    def fetch(self) -> list[Incoming]:
+        topics = set(consumed_topics())
+        if self.consumer and self.consumer.subscription() != topics:
+            # One that changes its subscription can be left with the partitions of the old one.
+            self.disconnect()
+        if not topics:
+            self.stop.wait(SWEEP_S)
+            return []
+        if not self.consumer:
+            self.consumer = new_consumer(settings.KAFKA_GROUP)
+            self.consumer.subscribe(sorted(topics))
+        held_back = topics - reply_topics() if self.is_overloaded() else set()
+        try:
+            return poll(self.consumer, held_back)
+        except Exception:
+            # Its position may be past records that it did not hand over.
+            self.disconnect()
+            raise
+
+    def is_overloaded(self) -> bool:
+        excess = backlog.recent().excess
+        if excess and not self.is_paused:
+            logger.warning("reading from Kafka is paused: %s", excess)
+        self.is_paused = excess is not None
+        return self.is_paused
+
+    def commit(self) -> None:
+        try:
+            if self.consumer:
+                self.consumer.commit(timeout_ms=TIMEOUT_MS)
+        except KafkaError as error:
+            logger.warning("could not commit offsets, so some records may come again, to no effect: %s", str(error))
+
+    def disconnect(self) -> None:
+        consumer, self.consumer = self.consumer, None
+        if consumer:
+            with suppress(KafkaError):
+                consumer.close(autocommit=False, timeout_ms=2000)
+
+
+def poll(consumer: KafkaConsumer, held_back: set[str]) -> list[Incoming]:
+    """A paused consumer goes on polling, or the group would take its partitions away."""
+    consumer.resume(*(partition for partition in consumer.paused() if partition.topic not in held_back))
+    consumer.pause(*(partition for partition in consumer.assignment() if partition.topic in held_back))
+    fetched: list[Incoming] = []
+    for partition, records in consumer.poll(timeout_ms=1000 * SWEEP_S, max_records=BATCH).items():
+        if partition.topic in held_back:
+            # It was assigned during this very poll.
+            consumer.seek(partition, records[0].offset)
+        else:
+            fetched += map(incoming, records)
+    return fetched
+
+
+def incoming(record: Any) -> Incoming:
+    place, value = (record.topic, record.partition, record.offset), record.value or b""
+    header = dict(record.headers).get(ID_HEADER)
+    record_id = header.decode(errors="replace").replace("\0", "") if header else None
+    timestamp_ms = record.timestamp or 0
+    return Incoming(
+        *place, record.key, value, time_of(timestamp_ms), record_id, fingerprint(*place, timestamp_ms, value)
+    )
+
+
+def time_of(timestamp_ms: int) -> datetime:
+    """A producer may give any number, or -1 for none."""
+    with suppress(OverflowError):
+        if timestamp_ms > 0:
+            return EPOCH + timedelta(milliseconds=timestamp_ms)
+    return EPOCH

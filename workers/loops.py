@@ -1,0 +1,45 @@
+"""Work that goes on until it is told to stop."""
+
+import logging
+import signal
+from collections.abc import Callable
+from threading import Event
+
+from django.db import DatabaseError, connection
+
+from orchestrator.processes import leases, waking
+from orchestrator.processes.due import do_what_is_due
+
+logger = logging.getLogger(__name__)
+
+SWEEP_S = 0.25
+PAUSE_AFTER_ERROR_S = 1
+
+
+def stop_on_signal(stop: Event) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+
+
+def surviving(work: Callable[[], object], stop: Event) -> bool:
+    """Whether there was work. After an error, such as the database's restart, the next call connects again."""
+    try:
+        return bool(work())
+    except Exception as error:
+        logger.error("will try again: %s", error, exc_info=not isinstance(error, DatabaseError))
+        connection.close()
+        stop.wait(PAUSE_AFTER_ERROR_S)
+        return False
+
+
+def schedule(stop: Event) -> None:
+    """Fire timers, and wake workers for jobs whose news was lost, whose lease ran out or whose back-off is over."""
+
+    def sweep() -> bool:
+        if topics := leases.topics_with_work():
+            waking.wake(topics)
+        return do_what_is_due()
+
+    while not stop.is_set():
+        if not surviving(sweep, stop):
+            stop.wait(SWEEP_S)

@@ -1,0 +1,71 @@
+"""One training job, from a table on disk to a model that we are sure to be able to score."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import MappingProxyType
+
+from bpmn.errors import Rejection
+from orchestrator.mojo import Model, read_model
+from orchestrator.tables import Spelling, open_table
+from workers.training.algorithms import make_estimator
+from workers.training.cluster import find_java, h2o_jar, running_cluster
+from workers.training.dataset import Dataset, read_dataset
+from workers.training.fitting import fit
+
+_AS_FOUND = Spelling()
+
+
+@dataclass(frozen=True)
+class Report:
+    model: Model
+    training_rows: int
+    held_out_rows: int
+    unlabelled_rows: int
+    left_out: Mapping[str, str]  # columns, each with the reason
+    metrics: Mapping[str, float]  # on the held-out rows
+
+
+def train(
+    table: Path,
+    target: str | None,
+    out: Path,
+    *,
+    algorithm: str = "gbm",
+    ignore: Collection[str] = (),
+    parameters: Mapping[str, object] = MappingProxyType({}),
+    seed: int = 1,
+    spelling: Spelling = _AS_FOUND,
+) -> Report:
+    """Write a MOJO to `out`, which is touched only on success. `parameters` are H2O's, by its own names."""
+    h2o_jar(), find_java()  # say what is missing before the slow part
+    _check_destination(out, table)
+    classify = "multinomial" in (parameters.get("distribution"), parameters.get("family"))
+    dataset = read_dataset(open_table(table, spelling), target, ignore=ignore, classify=classify, seed=seed)
+    _check_target(dataset, algorithm)
+    estimator = make_estimator(algorithm, parameters, dataset, seed)
+    with running_cluster() as scratch:
+        mojo, metrics = fit(estimator, dataset, scratch)
+    model = read_model(str(out), mojo)
+    with TemporaryDirectory(dir=out.parent) as folder:
+        (Path(folder) / out.name).write_bytes(mojo)
+        (Path(folder) / out.name).replace(out)
+    rows = len(dataset.training_rows), len(dataset.held_out_rows), dataset.unlabelled_rows
+    return Report(model, *rows, dataset.left_out, metrics)
+
+
+def _check_destination(out: Path, table: Path) -> None:
+    if (out.exists() and not out.is_file()) or not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise Rejection(f"cannot write the model to {out}; name a file in a folder that exists and is writable")
+    if out.resolve() == table.resolve():
+        raise Rejection(f"the model would overwrite the table {table}; give it another name")
+
+
+def _check_target(dataset: Dataset, algorithm: str) -> None:
+    if algorithm != "isolation-forest":
+        if dataset.target is None:
+            raise Rejection(f"{algorithm} needs a target column; only isolation-forest learns without one")
+    elif dataset.target and len(dataset.target.levels or ()) != 2:
+        raise Rejection(f"an isolation forest is measured against two classes, which {dataset.target.name} is not")
