@@ -1,0 +1,66 @@
+"""schemathesis, against a real server. FUZZ_EXAMPLES and FUZZ_SEED make a longer or another run."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from orchestrator.events.models import Event
+from orchestrator.people.accounts import ensure_user, issue_token
+from orchestrator.processes.models import Instance
+from tests.support.diagrams import message, process
+from tests.support.instances import deploy
+from workers.rig import Rig
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+# Made-up names would all be refused at the door, so most are swapped for those that are deployed.
+HOOKS = """
+import schemathesis
+
+KNOWN = {
+    "/api/instances": {"process": "order"},
+    "/api/messages": {"name": "Paid"},
+    "/api/events": {"type": "CardTransaction", "time": "2030-01-01T00:00:00Z", "card": "C", "terminal": "T"},
+}
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    for item in case.body if isinstance(case.body, list) else [case.body]:
+        if isinstance(item, dict) and len(str(item)) % 4:
+            item.update(KNOWN[case.path])
+            if case.path == "/api/events":
+                item.update(id=ascii(item)[:200], amount=1)
+"""
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def address(request, casewright):
+    if url := request.getfixturevalue(request.param):
+        casewright.env["DATABASE_URL"] = url
+    Rig().deploy("card_fraud")
+    deploy(Rig(), process("order").catch("paid", message("Paid")).end())
+    with casewright.serving() as (address, _):
+        yield address
+
+
+def test_no_request_gets_a_500_or_an_answer_that_the_document_does_not_allow(address, tmp_path):
+    (tmp_path / "hooks.py").write_text(HOOKS)
+    options = {
+        "header": f"Authorization: Bearer {issue_token(ensure_user('robot', ['service']))}",
+        "checks": CHECKS,
+        "phases": "coverage,fuzzing",
+        "max-examples": os.environ.get("FUZZ_EXAMPLES", 20),
+        "seed": os.environ.get("FUZZ_SEED", 1),
+        "generation-database": "none",
+        "request-timeout": 60,
+    }
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{address}/api/openapi.json", "--no-color"]
+    command += [f"--{name}={value}" for name, value in options.items()]
+
+    environment = os.environ | {"SCHEMATHESIS_HOOKS": "hooks"}
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert Event.objects.exists() and Instance.objects.filter(process="order").exists()

@@ -1,0 +1,90 @@
+import json
+
+from tests.support.diagrams import error, on, process
+
+FORM = json.dumps({"id": "f", "type": "default", "components": [{"type": "textfield", "key": "why"}]}).encode()
+
+
+def open_task(api, **assignment):
+    api.deploy(process("p").user_task("review", form="f", **assignment).user_task("next").end(), files={"f.form": FORM})
+    instance = api.start("p", why="unset", secret=1)
+    return f"task/{api.get('task')[0]['id']}", instance
+
+
+def test_a_task_is_claimed_by_one_until_it_is_released(lite):
+    task, _ = open_task(lite)
+
+    lite.post(f"{task}/claim", userId="ann")
+    lite.post(f"{task}/claim", userId="ann")
+    assert lite.post(f"{task}/claim", 409, userId="bob")["type"] == "TaskAlreadyClaimedException"
+    lite.post(f"{task}/assignee", userId="cy")
+    assert lite.get(task)["assignee"] == "cy"
+    lite.post(f"{task}/unclaim")
+    assert lite.get(task)["assignee"] is None
+
+
+def test_candidates_are_offered_only_unassigned_tasks(api):
+    task, _ = open_task(api, groups="fraud")
+    api.user("ann", "handler", ["fraud"])
+
+    def found(**query):
+        return api.get("task/count", **query)["count"]
+
+    assert [found(candidateUser="ann"), found(candidateUser="bob"), found(candidateGroups="a,fraud")] == [1, 0, 1]
+    api.post(f"{task}/identity-links", type="candidate", userId="bob")
+    api.post(f"{task}/identity-links/delete", type="candidate", groupId="fraud")
+    assert [found(candidateUser="ann"), found(candidateUser="bob")] == [0, 1]
+    api.post(f"{task}/claim", userId="cy")
+    assert [found(candidateUser="bob"), found(candidateUser="bob", includeAssignedTasks="true")] == [0, 1]
+    assert api.get(f"{task}/identity-links") == [
+        {"type": "assignee", "userId": "cy", "groupId": None},
+        {"type": "candidate", "userId": "bob", "groupId": None},
+    ]
+
+
+def test_a_service_may_set_any_variable_but_a_submitted_form_only_its_fields(lite):
+    task, instance = open_task(lite)
+    answers = {"why": {"value": "because"}, "secret": {"value": 2}}
+
+    lite.post(f"{task}/submit-form", variables=answers)
+    assert lite.values(f"process-instance/{instance}/variables") == {"why": "because", "secret": 1}
+    returned = lite.post(f"task/{lite.get('task')[0]['id']}/complete", variables=answers, withVariablesInReturn=True)
+
+    assert returned["secret"]["value"] == 2
+    lite.post(f"{task}/complete", 404)
+
+
+def test_a_task_ends_in_a_bpmn_error(lite):
+    lite.started(process("p").user_task("review", boundaries=[on(error("NO")).user_task("redo").end()]).end())
+
+    lite.post(f"task/{lite.get('task')[0]['id']}/bpmnError", errorCode="NO")
+
+    assert lite.column("taskDefinitionKey", "task") == ["redo"]
+
+
+def test_a_handler_sees_and_works_only_their_tasks_and_sets_only_form_fields(api):
+    task, instance = open_task(api, groups="fraud")
+    ann, bob = api.user("ann", "handler", ["fraud"]), api.user("bob", "handler")
+
+    assert bob.get("task") == bob.get("history/task") == []
+    for path in (task, f"{task}/variables", f"{task}/identity-links"):
+        bob.get(path, 404)
+    bob.post(f"{task}/complete", 404)
+    ann.post(f"{task}/claim", 403, userId="bob")
+    ann.put(f"{task}/variables/secret", 403, value=2)
+    ann.post(f"{task}/complete", variables={"why": {"value": "because"}, "secret": {"value": 2}})
+
+    assert api.values(f"process-instance/{instance}/variables") == {"why": "because", "secret": 1}
+    assert ann.column("taskDefinitionKey", "history/task", finished="true") == ["review"]
+
+
+def test_a_party_sees_only_what_its_form_reads(lite):
+    task, _ = open_task(lite, assignee="pat")
+    pat = lite.user("pat", "party")
+
+    assert lite.user("pam", "party").get("task") == []
+    assert pat.values(f"{task}/variables") == pat.values(f"{task}/form-variables") == {"why": "unset"}
+    pat.get(f"{task}/variables/secret", 404)
+    pat.get("task", 403, processVariables="secret_eq_1")
+    assert list(pat.post(f"{task}/complete", withVariablesInReturn=True)) == ["why"]
+    assert pat.get("task") == []

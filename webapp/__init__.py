@@ -1,0 +1,1 @@
+"""The Django project: settings, pages, APIs and commands. It translates and renders, and decides nothing."""

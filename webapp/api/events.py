@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Body, Query, Router
+
+from bpmn.feel import to_text
+from orchestrator.events import Logged, log_events
+from orchestrator.processes.outcomes import outcomes_of_events
+from webapp.api.batches import RESULTS, Answer, Waiting, awaited, items_in, respond
+
+router = Router()
+
+
+@router.post("/events", response=RESULTS, summary="Log events")
+def post_events(request: HttpRequest, body: Body[dict[str, Any] | list[Any]], waiting: Query[Waiting]) -> HttpResponse:
+    """Each is `{id, type, time, ...fields}`. Sending one again adds nothing, and answers as the first time."""
+    events: list[Any] = items_in(body)
+    results = log_events(events)
+    outcomes = awaited(
+        outcomes_of_events, {result.position for result in results if isinstance(result, Logged)}, waiting
+    )
+
+    def answer(event: dict[str, Any], logged: Logged) -> Answer:
+        accepted = {"id": to_text(event["id"]), "position": logged.position, "repeated": logged.repeated}
+        return accepted | outcomes.get(logged.position, {})
+
+    pairs = zip(events, results, strict=True)
+    return respond(body, [answer(event, result) if isinstance(result, Logged) else result for event, result in pairs])

@@ -1,0 +1,1 @@
+"""The pages of process designers: what is deployed, and uploading more."""

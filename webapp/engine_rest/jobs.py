@@ -1,0 +1,133 @@
+"""Camunda's jobs: our timers, and the tokens that an incident has stopped."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import OuterRef, Q, Subquery
+from django.http import HttpResponse
+
+from bpmn.errors import NotFound
+from orchestrator import clock
+from orchestrator.people.actors import Actor
+from orchestrator.processes import FireTimer, MoveTimer, RetryIncident, apply_one
+from orchestrator.processes.jobs import ATTEMPTS
+from orchestrator.processes.models import Incident, Timer
+from webapp.engine_rest import ids, times, waits
+from webapp.engine_rest.external_tasks import Retries
+from webapp.engine_rest.filters import EVERYTHING, UNSUSPENDED, Filter, flag, flags, keyed, text, timed, where
+from webapp.engine_rest.incidents import STOPPED
+from webapp.engine_rest.listing import ROWS_AT_ONCE, Derived, nulls, option
+from webapp.engine_rest.reading import Given, Invalid, converted, listed
+from webapp.engine_rest.routes import Json, route
+
+OPEN = Incident.objects.filter(resolved_at=None)
+OF_TIMER = OPEN.filter(source=Incident.Source.TIMER, root=OuterRef("root"), token=OuterRef("token"))
+TIMERS = waits.placed(Timer.objects.order_by("id")).annotate(
+    cause=Subquery(OF_TIMER.values("cause")[:1]), incident=Subquery(OF_TIMER.values("id")[:1])
+)
+STOPS = waits.placed(OPEN.filter(source__in=[Incident.Source.ELEMENT, Incident.Source.SENDING]).order_by("id"))
+
+
+def shape(job: Any) -> Json:
+    is_timer = isinstance(job, Timer)
+    return {
+        "id": str(job.id) if is_timer else f"{STOPPED}{job.id}",
+        "dueDate": times.written(job.due) if is_timer else None,
+        "createTime": times.written(job.created_at),
+        "retries": ATTEMPTS if job.cause is None else 0,
+        "exceptionMessage": job.cause,
+        "failedActivityId": None if job.cause is None else job.element,
+        "priority": 0,
+        "suspended": False,
+        **nulls("jobDefinitionId batchId"),
+        **waits.place(job),
+    }
+
+
+def rows(wanted: Q, given: Json) -> Iterator[Json]:
+    for jobs, excluded_by in ((TIMERS, "messages"), (STOPS, "timers")):
+        if not option(given, excluded_by):
+            yield from map(shape, jobs.filter(wanted).iterator(ROWS_AT_ONCE))
+
+
+def compared(field: str) -> Filter:
+    """From `gt_TIME,lt_TIME`, or a list of `{operator, value}`."""
+
+    def one(item: object) -> Q:
+        if isinstance(item, str):
+            relation, _, time = item.partition("_")
+        else:
+            fields = converted(item, Json, "a condition")
+            relation, time = fields.get("operator"), fields.get("value")
+        if relation not in ("gt", "lt"):
+            raise Invalid("the operator must be gt or lt")
+        return timed(field, relation)(time)
+
+    return lambda value: Q(*map(one, listed(value, "the value")))
+
+
+Derived(
+    rows=rows,
+    filters=waits.FILTERS | waits.AT_ACTIVITY | UNSUSPENDED | {"includeJobsWithoutTenantId": flag(EVERYTHING)},
+    field_filters={
+        **keyed("jobId", "id", text),
+        **flags("noRetriesLeft", "withRetriesLeft", Q(retries=0)),
+        "withException": flag(Q(retries=0)),
+        "executable": flag(lambda: Q(dueDate__lte=clock.now())),
+        "exceptionMessage": where("exceptionMessage"),
+        "failedActivityId": where("failedActivityId"),
+        "dueDates": compared("dueDate"),
+        "createTimes": compared("createTime"),
+    },
+    options=("timers", "messages"),
+    sorts={
+        **{name: name for name in ("executionId", "processInstanceId", "processDefinitionId", "processDefinitionKey")},
+        "jobId": "id",
+        "jobDueDate": "dueDate",
+        "jobRetries": "retries",
+        "jobPriority": "priority",
+    },
+).serve("job")
+
+
+def job_named(id: str) -> Any:
+    job = (STOPS if id.startswith(STOPPED) else TIMERS).filter(id=ids.number(id.removeprefix(STOPPED))).first()
+    if job is None:
+        raise NotFound(f"the job {id[:80]!r} does not exist, or has ended")
+    return job
+
+
+@route("GET job/<id>")
+def get(id: str) -> Json:
+    return shape(job_named(id))
+
+
+@route("GET job/<id>/stacktrace")
+def stacktrace(id: str) -> HttpResponse:
+    return HttpResponse(job_named(id).cause or "", content_type="text/plain; charset=utf-8")
+
+
+@route("POST job/<id>/execute")
+def execute(actor: Actor, id: str) -> None:
+    command = RetryIncident if id.startswith(STOPPED) else FireTimer
+    apply_one(command(ids.existing(id.removeprefix(STOPPED)), actor=actor))
+
+
+@route("PUT job/<id>/retries")
+def retries(actor: Actor, id: str, given: Retries) -> None:
+    """A job that has not failed has retries already."""
+    job = job_named(id)
+    incident = job.id if isinstance(job, Incident) else job.incident
+    if incident and given.retries:
+        apply_one(RetryIncident(incident, actor=actor))
+    elif not (incident or given.retries):
+        raise Invalid("a timer cannot be stopped by its retries; move its due date instead")
+
+
+class DueDate(Given, frozen=True):
+    duedate: str
+
+
+@route("PUT job/<id>/duedate")
+def duedate(actor: Actor, id: int, given: DueDate) -> None:
+    apply_one(MoveTimer(id, times.parsed(given.duedate), actor=actor))

@@ -1,0 +1,89 @@
+// <process-diagram>: a BPMN diagram, with the path of one instance if it is given one.
+import Viewer from "bpmn-js/lib/NavigatedViewer";
+import "../styles/diagram.css";
+
+const MARGIN = 20;
+const ZOOM_STEP = 1.3;
+// Later marks win.
+const COLOURS = { taken: "var(--accent)", active: "var(--accent)", failed: "var(--danger)" };
+
+class ProcessDiagram extends HTMLElement {
+  async connectedCallback() {
+    const { xml, process, marks } = JSON.parse(this.querySelector("script").textContent);
+    const container = this.querySelector(".canvas");
+    this.viewer = new Viewer({
+      container,
+      zoomScroll: { enabled: false },
+      bpmnRenderer: { defaultFillColor: "var(--surface)", defaultStrokeColor: "var(--diagram-line)" },
+    });
+    this.viewer.on("import.parse.complete", ({ definitions }) => prepare(definitions, process, marks));
+    try {
+      await this.viewer.importXML(xml);
+    } catch {
+      container.remove();
+      this.querySelector(".empty").hidden = false;
+      return;
+    }
+    this.mark(marks);
+    this.resizes = new ResizeObserver(() => this.fit());
+    this.resizes.observe(container);
+    this.addEventListener("click", ({ target }) => this.zoom(target.closest("[data-zoom]")?.dataset.zoom));
+  }
+
+  disconnectedCallback() {
+    this.resizes?.disconnect();
+    this.viewer.destroy();
+  }
+
+  mark(marks) {
+    const drawn = this.viewer.get("elementRegistry");
+    for (const [kind, counts] of Object.entries(marks)) {
+      for (const [id, count] of Object.entries(counts).filter(([id]) => drawn.get(id))) {
+        this.viewer.get("canvas").addMarker(id, kind);
+        if (kind === "failed") this.badge(id, kind, "!", { top: -10, right: 10 });
+        if (kind === "active") this.badge(id, kind, count, { bottom: 10, left: -10 });
+      }
+    }
+  }
+
+  badge(id, kind, text, position) {
+    const html = Object.assign(document.createElement("span"), { className: `token ${kind}`, textContent: text });
+    this.viewer.get("overlays").add(id, { html, position, scale: false });
+  }
+
+  fit() {
+    const canvas = this.viewer.get("canvas");
+    canvas.resized();
+    const { inner, outer } = canvas.viewbox();
+    const room = (side) => (outer[side] - 2 * MARGIN) / inner[side];
+    const scale = Math.min(1.1, room("width"), room("height"));
+    if (scale <= 0) return;
+    const [width, height] = [outer.width / scale, outer.height / scale];
+    canvas.viewbox({ x: inner.x - (width - inner.width) / 2, y: inner.y - (height - inner.height) / 2, width, height });
+  }
+
+  zoom(direction) {
+    const canvas = this.viewer.get("canvas");
+    if (direction === "fit") this.fit();
+    else if (direction) canvas.zoom(canvas.zoom() * (direction === "in" ? ZOOM_STEP : 1 / ZOOM_STEP), "auto");
+  }
+}
+
+// Colours go into the drawing itself, as an arrowhead cannot be styled from outside.
+function prepare(definitions, process, marks) {
+  const diagrams = definitions?.diagrams ?? [];
+  // The viewer opens a file's first diagram.
+  diagrams.sort((a, b) => shows(b, process) - shows(a, process));
+  for (const drawing of diagrams.flatMap((diagram) => diagram.plane?.planeElement ?? [])) {
+    for (const [kind, colour] of Object.entries(COLOURS)) {
+      if (Object.hasOwn(marks[kind] ?? {}, drawing.bpmnElement?.id)) drawing.set("color:border-color", colour);
+    }
+  }
+}
+
+function shows(diagram, process) {
+  const root = diagram.plane?.bpmnElement;
+  return root?.id === process || (root?.participants ?? []).some((pool) => pool.processRef?.id === process);
+}
+
+customElements.define("process-diagram", ProcessDiagram);

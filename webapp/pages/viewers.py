@@ -1,0 +1,37 @@
+"""What the browser's diagram and form viewers are given."""
+
+import json
+from collections.abc import Iterable
+
+from lxml import etree
+
+from bpmn.feel import Variables, to_json
+from bpmn.forms import Form
+from bpmn.xml import parse_xml
+from orchestrator import catalog
+from orchestrator.catalog.models import Version
+from orchestrator.processes.narration import Story, element_name
+from orchestrator.processes.standing import open_incidents_of
+
+
+def plain_diagram(version: Version) -> dict[str, object]:
+    # Through the parser, which knows the encoding that the file declares.
+    xml = etree.tostring(parse_xml(version.file, version.content()), encoding="unicode")
+    return {"xml": xml, "process": version.key, "marks": {}, "description": version.name or version.key}
+
+
+def instance_diagram(story: Story) -> dict[str, object]:
+    version, path = catalog.current().version(story.instance.version_id), story.path
+    failed = dict.fromkeys(open_incidents_of(story.instance).values_list("element", flat=True), 1)
+
+    def named(elements: Iterable[str]) -> str:
+        return ", ".join(element_name(version.id, element) for element in elements) or "nothing"
+
+    return plain_diagram(version) | {
+        "marks": {"taken": dict(path.completed + path.flows), "active": dict(path.active), "failed": failed},
+        "description": f"Passed: {named(path.completed)}. Now at: {named(path.active)}.",
+    }
+
+
+def filled_form(form: Form, variables: Variables) -> object:
+    return json.loads(to_json({"schema": form.schema, "data": variables}))

@@ -1,0 +1,24 @@
+from django.conf import settings
+from django.urls import include, path
+
+from webapp.monitoring.views import metrics
+from webapp.pages import errors, views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("healthz", views.health),
+    path("metrics", metrics),
+    path("", include("webapp.signin.urls")),
+    path("work/", include("webapp.work.urls")),
+    path("design/", include("webapp.design.urls")),
+    path("operate/", include("webapp.operate.urls")),
+    path("api/", include("webapp.api.urls")),
+    path("engine-rest/", include("webapp.engine_rest.urls")),
+]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("oidc/", include("webapp.oidc.urls")))
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

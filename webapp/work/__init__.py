@@ -1,0 +1,1 @@
+"""The pages of case handlers: queues and the case."""
