@@ -1,0 +1,71 @@
+"""Batch scoring beside genmodel's `score0`: same models and rows, one thread each, the fastest of several passes."""
+
+import time
+import timeit
+from collections.abc import Callable
+
+import numpy as np
+
+from benchmarks import verdict
+from benchmarks.genmodel import score_with_genmodel
+from orchestrator.mojo import read_model
+from workers.training.algorithms import make_estimator
+from workers.training.cluster import running_cluster
+from workers.training.dataset import Column, Dataset
+from workers.training.fitting import fit
+
+ROWS, INPUTS, PASSES = 40_000, 15, 7
+SPEEDUP_MIN, DIFFERENCE_MAX = 2, 1e-9
+# The algorithm, its parameters, and how many of the inputs are categories.
+MODELS: dict[str, tuple[str, dict[str, object], int]] = {
+    "GBM 100x6": ("gbm", {"ntrees": 100, "max_depth": 6}, 0),
+    "GBM 100x6, categories": ("gbm", {"ntrees": 100, "max_depth": 6}, 3),
+    "DRF 50x20": ("drf", {"ntrees": 50, "max_depth": 20}, 0),
+    "isolation forest 100x8": ("isolation-forest", {"ntrees": 100}, 0),
+}
+
+
+def simulated(seed: int, categories: int, labelled: bool) -> Dataset:
+    """Skewed numbers with a few gaps, and a rare class that depends on some of them."""
+    rng = np.random.default_rng(seed)
+    values = rng.lognormal(size=(INPUTS, ROWS))
+    values[:categories] = rng.integers(60, size=(categories, ROWS))
+    risk = np.sin(values[0]) + np.log(values[4] * values[5]) + (values[6] > values[7]) + rng.normal(size=ROWS)
+    values[rng.random(values.shape) < 0.01] = np.nan
+    levels = tuple(f"level {number}" for number in range(60))
+    inputs = [Column(f"x{at}", column, levels if at < categories else None) for at, column in enumerate(values)]
+    target = Column("fraud", (risk > np.quantile(risk, 0.97)).astype(np.float64), ("0", "1"))
+    rows = np.arange(ROWS)
+    return Dataset(inputs, target if labelled else None, rows[ROWS // 5 :], rows[: ROWS // 5], {}, 0)
+
+
+def fastest_s(run: Callable[[], object]) -> float:
+    return min(timeit.repeat(run, timer=time.process_time, number=1, repeat=PASSES))
+
+
+def compare(name: str, mojo: bytes, categories: int) -> None:
+    model = read_model(name, mojo)
+    matrix = np.column_stack([column.values for column in simulated(2, categories, labelled=False).inputs])
+    theirs, theirs_s = score_with_genmodel(mojo, matrix, PASSES)
+    ours, ours_s = model.predict_matrix(matrix), fastest_s(lambda: model.predict_matrix(matrix))
+    difference = np.abs(ours[model.columns[-1]] - theirs[:, -1]).max()
+    met = theirs_s / ours_s >= SPEEDUP_MIN and difference <= DIFFERENCE_MAX
+    print(
+        f"{name}: {ours_s / ROWS * 1e6:.2f} µs a row, genmodel {theirs_s / ROWS * 1e6:.2f}; "
+        f"{theirs_s / ours_s:.1f} times as fast (target {SPEEDUP_MIN}), "
+        f"largest difference {difference:.0e} (target {DIFFERENCE_MAX:.0e}): {verdict(met)}"
+    )
+
+
+def main() -> None:
+    mojos = {}
+    with running_cluster():
+        for name, (algorithm, parameters, categories) in MODELS.items():
+            dataset = simulated(1, categories, labelled=algorithm != "isolation-forest")
+            mojos[name], _ = fit(make_estimator(algorithm, parameters, dataset, seed=1), dataset)
+    for name, (_, _, categories) in MODELS.items():
+        compare(name, mojos[name], categories)
+
+
+if __name__ == "__main__":
+    main()
