@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast, get_args
 
 from bpmn.diagram import formulas
+from bpmn.diagram.human_work import read_human_work
 from bpmn.diagram.model import (
     AdHoc,
     Assignment,
@@ -12,7 +13,6 @@ from bpmn.diagram.model import (
     Constant,
     Decide,
     Formula,
-    HumanWork,
     Job,
     MultiInstance,
     Passing,
@@ -28,7 +28,7 @@ BEAN_CALL = re.compile(r"[$#]\{\s*(?!execution\b)(\w+\.\w+)\([\w\s,]*\)\s*\}")
 PATH = re.compile(r"=\s*(\w+)(\.\w+)*")
 
 
-def read_work(tag: Tag, kind: str, lane: str | None) -> Work | None:
+def read_work(tag: Tag, kind: str, lane: str | None) -> "Work | None":
     match kind:
         case "serviceTask":
             return implementation(tag) or _job_by_default(tag)
@@ -39,7 +39,7 @@ def read_work(tag: Tag, kind: str, lane: str | None) -> Work | None:
         case "businessRuleTask":
             return _decision(tag) or implementation(tag) or _job_by_default(tag)
         case "userTask":
-            return _human_work(tag, lane)
+            return read_human_work(tag, lane)
         case "callActivity":
             return _call(tag)
         case "adHocSubProcess":
@@ -117,46 +117,6 @@ def _decision(tag: Tag) -> Decide | None:
             raise Refusal(tag, f"mapDecisionResult may be {', '.join(get_args(ResultShape)[1:])}, not {shape!r}")
         return Decide(decision, tag.get(*RESULT_VARIABLE), cast(ResultShape, shape))
     return None
-
-
-def _human_work(tag: Tag, lane: str | None) -> HumanWork:
-    assignment = tag.one("zeebe:assignmentDefinition")
-
-    def setting(zeebe: Tag | None, name: str) -> Formula | None:
-        return formulas.attribute(zeebe, name) or formulas.attribute(tag, f"camunda:{name}")
-
-    def candidates(name: str, standard: str) -> Formula | None:
-        written = tag.get(f"camunda:{name}") or standard
-        return formulas.attribute(assignment, name) or (formulas.names(tag, written) if written else None)
-
-    owners = _resources(tag, "potentialOwner")
-    users = ",".join(owner[5:-1] for owner in owners if owner.startswith("user("))
-    groups = ",".join(re.sub(r"^group\((.*)\)$", r"\1", owner) for owner in owners if not owner.startswith("user("))
-    performer = next(iter(_resources(tag, "humanPerformer")), "").removeprefix("user(").removesuffix(")")
-    work = HumanWork(
-        name=formulas.template(tag, tag.get("name") or tag.id),
-        form=read_form(tag),
-        assignee=setting(assignment, "assignee") or (formulas.text(tag, performer) if performer else None),
-        candidate_users=candidates("candidateUsers", users),
-        candidate_groups=candidates("candidateGroups", groups),
-        priority=setting(tag.one("zeebe:priorityDefinition"), "priority"),
-        due=setting(tag.one("zeebe:taskSchedule"), "dueDate"),
-    )
-    if lane and not (work.assignee or work.candidate_users or work.candidate_groups):
-        return replace(work, candidate_groups=Constant([lane]))
-    return work
-
-
-def read_form(tag: Tag) -> Formula | None:
-    zeebe = formulas.attribute(tag.one("zeebe:formDefinition"), "formId", "formKey", "externalReference")
-    return zeebe or formulas.attribute(tag, "camunda:formRef", "camunda:formKey")
-
-
-def _resources(tag: Tag, role: str) -> list[str]:
-    names = [part.lookup(part.text, "resource").get("name") or part.text for part in tag.all(role, "resourceRef")]
-    for assignment in tag.all(role, "resourceAssignmentExpression"):
-        names += [name.strip() for part in assignment.children for name in re.split(r",(?![^{]*\})", part.text)]
-    return [name for name in names if name]
 
 
 def _call(tag: Tag) -> Call:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from bpmn.errors import Finding
 from bpmn.feel import Expression, Value
+
+if TYPE_CHECKING:
+    from bpmn.diagram.human_work import HumanWork
 
 Formula = Callable[[Mapping[str, Value]], Value]
 TimerForm = Literal["timeDate", "timeDuration", "timeCycle"]
@@ -110,17 +113,6 @@ class Decide:
 
 
 @dataclass(frozen=True)
-class HumanWork:
-    name: Formula
-    form: Formula | None
-    assignee: Formula | None
-    candidate_users: Formula | None
-    candidate_groups: Formula | None
-    priority: Formula | None
-    due: Formula | None
-
-
-@dataclass(frozen=True)
 class Passing:
     """Variables that cross between a caller and the process that it calls."""
 
@@ -149,7 +141,7 @@ class AdHoc:
     chosen: Formula | None
 
 
-Work = Job | Script | Decide | HumanWork | Call | AdHoc
+Work: TypeAlias = "Job | Script | Decide | HumanWork | Call | AdHoc"
 
 
 @dataclass(frozen=True)
@@ -196,7 +188,7 @@ class Element:
     tokens_made: int = 1
     activation: Expression | None = None
 
-    work: Work | None = None
+    work: "Work | None" = None
     loop: MultiInstance | StandardLoop | None = None
     inputs: tuple[Assignment, ...] = ()
     outputs: tuple[Assignment, ...] = ()
@@ -260,6 +252,8 @@ class Process:
     elements: dict[str, Element]
     starts: list[StartTrigger]
     references: list[Reference]
+    properties: dict[str, str]
+    """Its extension properties, in the order written."""
 
 
 @dataclass(frozen=True)

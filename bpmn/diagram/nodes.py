@@ -5,6 +5,7 @@ from dataclasses import replace
 from bpmn.diagram import activities, events, formulas
 from bpmn.diagram.model import Compensation, Element, Flow, Link
 from bpmn.diagram.tags import Refusal, Tag
+from bpmn.diagram.task_forms import read_form
 
 SUBPROCESSES = ("subProcess", "transaction", "adHocSubProcess")
 TASKS = ("task", "manualTask", "userTask", "serviceTask", "sendTask", "receiveTask", "scriptTask", "businessRuleTask")
@@ -109,7 +110,7 @@ def _read_event(tag: Tag, element: Element, parent: Element) -> None:
     element.catches = tuple(found)
     element.needs_all = tag.flag("parallelMultiple") and len(found) > 1
     element.interrupting = tag.flag("isInterrupting" if tag.kind == "startEvent" else "cancelActivity", True)
-    if tag.kind == "startEvent" and activities.read_form(tag):
+    if tag.kind == "startEvent" and read_form(tag):
         tag.warn("the form of a start event is not shown")
     if not found and (tag.kind != "startEvent" or parent.triggered_by_event):
         raise Refusal(tag, "nothing says what this event waits for; give it an event definition")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from lxml import etree
 
 from bpmn.diagram import checks
+from bpmn.diagram.human_work import HumanWork
 from bpmn.diagram.model import (
     Call,
     Compensation,
@@ -15,7 +16,6 @@ from bpmn.diagram.model import (
     Diagram,
     Element,
     Event,
-    HumanWork,
     Job,
     Message,
     Process,
@@ -83,10 +83,11 @@ def _read_process(tag: Tag) -> Process:
         for element, fault in checks.faults(body):
             tag.lookup(element.id).report(fault)
         _check_compensation(tag, body, body)
+    properties = tag.properties()
     tag.refuse_unread()
     starts = list(_starts(tag, body))
     references = [reference for element in elements.values() for reference in _references(element)]
-    return Process(body.id, body.name or body.id, body, elements, starts, references)
+    return Process(body.id, body.name or body.id, body, elements, starts, references, properties)
 
 
 def _lanes(process: Tag) -> dict[str, str]:

@@ -93,6 +93,11 @@ class Tag:
             return value
         raise Refusal(self, f"{self.kind} needs the attribute {name}")
 
+    def properties(self) -> dict[str, str]:
+        """The extension properties, which every modeler lets a designer add."""
+        found = self.all("zeebe:properties", "zeebe:property") + self.all("camunda:properties", "camunda:property")
+        return {name: part.get("value") or "" for part in found if (name := part.get("name"))}
+
     def flag(self, name: str, default: bool = False) -> bool:
         value = self.get(name)
         if value not in (None, "true", "false", "1", "0"):

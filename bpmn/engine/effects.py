@@ -54,6 +54,8 @@ class DecisionEvaluated(Struct, frozen=True):
     decision: str
     rules: tuple[str, ...]
     result: Value
+    record: Value = None
+    """What it and each decision that it required read, matched and gave."""
 
 
 class ProcessCalled(Struct, frozen=True):

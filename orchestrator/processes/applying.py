@@ -41,7 +41,7 @@ DESKS: dict[Desk, tuple[type[c.Command], ...]] = {
     instances.starting: (c.StartProcess,),
     instances.changing: (c.SetVariables, c.CancelInstance),
     jobs.desk: (c.CompleteJob, c.FailJob, c.ThrowJobError, c.SetJobAttempts),
-    tasks.desk: (c.ClaimTask, c.AssignTask, c.SetCandidate, c.CompleteTask, c.ThrowTaskError),
+    tasks.desk: (c.OnTask,),
     timers.desk: (c.FireTimer, c.ParkTimer),
     rescheduling.desk: (c.MoveTimer,),
     correlating.desk: (c.Correlate,),
@@ -50,7 +50,11 @@ DESKS: dict[Desk, tuple[type[c.Command], ...]] = {
     signals.desk: (c.SendSignal,),
     incidents.desk: (c.RetryIncident,),
 }
-DESK_OF = {kind: desk for desk, kinds in DESKS.items() for kind in kinds}
+DESK_OF: dict[type, Desk] = {kind: desk for desk, kinds in DESKS.items() for kind in kinds}
+
+
+def desk_of(command: c.Command) -> Desk:
+    return next(DESK_OF[kind] for kind in type(command).__mro__ if kind in DESK_OF)
 
 
 def apply(commands: Sequence[c.Command]) -> list[Any]:
@@ -112,7 +116,7 @@ def _apply(commands: Sequence[c.Command], one_by_one: bool = False) -> list[Any]
         pending.extend((depth + 1, follow_up) for follow_up in wave.follow_ups)
 
     caused = 0
-    for _, group in groupby(commands, lambda command: DESK_OF[type(command)]):
+    for _, group in groupby(commands, desk_of):
         alike = list(group)
         wave = Wave(len(alike))
         results += _carry_out(wave, alike)
@@ -132,7 +136,7 @@ def _apply(commands: Sequence[c.Command], one_by_one: bool = False) -> list[Any]
 
 
 def _carry_out(wave: Wave, commands: list[c.Command]) -> list[Any]:
-    carry_out = DESK_OF[type(commands[0])](wave, commands)
+    carry_out = desk_of(commands[0])(wave, commands)
     results = []
     for command in commands:
         wave.stepped = None

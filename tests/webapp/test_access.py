@@ -1,4 +1,4 @@
-"""Every route, with every method that it serves, is tried by every kind of caller, and compared with access.ini."""
+"""Every route, with every method that it serves, is tried by every kind of caller, and compared with access/*.ini."""
 
 import re
 import runpy
@@ -25,7 +25,7 @@ def declared():
     """By method and route, the callers that are let in."""
     table = ConfigParser(delimiters="=")
     table.optionxform = str
-    table.read(Path(__file__).with_name("access.ini"))
+    table.read(sorted(Path(__file__).with_name("access").glob("*.ini")))
     return {
         (method, route): callers_named(section)
         for section in table.sections()
@@ -79,7 +79,7 @@ def faults(under="/"):
     for method, route in served:
         let_in = {name for name, visitor in visitors.items() if visitor.is_let_in(method, route)}
         if (allowed := expected.get((method, route))) is None:
-            found.append(f"{method} {route} is not in access.ini; it lets in {', '.join(sorted(let_in))}")
+            found.append(f"{method} {route} is not in access/*.ini; it lets in {', '.join(sorted(let_in))}")
             continue
         found += [f"{method} {route} lets in {name}" for name in sorted(let_in - allowed)]
         found += [f"{method} {route} keeps out {name}" for name in sorted(allowed - let_in)]
@@ -109,8 +109,8 @@ def test_the_walk_notices_a_new_route_and_a_new_method(patterns):
 
     found = faults("/metrics")
 
-    assert "POST /metrics/more is not in access.ini; it lets in session admin, session lead" in found
-    assert "POST /metrics is not in access.ini; it lets in session admin" in found
+    assert "POST /metrics/more is not in access/*.ini; it lets in session admin, session lead" in found
+    assert "POST /metrics is not in access/*.ini; it lets in session admin" in found
 
 
 def test_the_walk_notices_a_view_that_has_lost_its_guard(patterns):

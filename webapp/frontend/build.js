@@ -1,4 +1,4 @@
-// Bundles the scripts and styles into webapp/static, with the licences of all that went into them.
+// Bundles each script directly in scripts/, and the styles that it imports, into webapp/static, with their licences.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -7,7 +7,7 @@ import { build } from "esbuild";
 const STATIC = "../static";
 
 const { metafile } = await build({
-  entryPoints: ["scripts/app.js", "scripts/diagram.js", "scripts/form.js", "icon.svg"],
+  entryPoints: ["scripts/*.js", "icon.svg"],
   entryNames: "[name]",
   outdir: STATIC,
   bundle: true,

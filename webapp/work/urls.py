@@ -1,13 +1,10 @@
 from django.urls import path
 
-from webapp.work import queue_views, task_views
+from webapp.work import queue_urls, task_views
 
 app_name = "work"
 urlpatterns = [
-    path("", queue_views.start, name="start"),
-    path("take-next", queue_views.take_next, name="take_next"),
-    path("queues/<slug:name>", queue_views.queue, name="queue"),
-    path("queues/<slug:name>/news", queue_views.news, name="queue_news"),
+    *queue_urls.urlpatterns,
     path("tasks/<int:id>", task_views.task, name="task"),
     path("tasks/<int:id>/news", task_views.news, name="task_news"),
     path("tasks/<int:id>/evidence", task_views.latest_evidence, name="evidence"),

@@ -7,16 +7,19 @@ from weakref import WeakKeyDictionary
 from SpiffWorkflow.specs import WorkflowSpec
 
 from bpmn.diagram import model
+from bpmn.diagram.human_work import HumanWork
 from bpmn.diagram.model import Compensation, Element, MultiInstance, Process, Raised
 from bpmn.engine.specs import containers, events, gateways, listeners, loops, tasks
 from bpmn.engine.specs.base import Spec
 from bpmn.engine.specs.compensation import Undo
+from bpmn.engine.specs.decisions import DecisionTask
+from bpmn.engine.specs.user_tasks import UserTask
 
 BY_WORK: dict[type, type[Spec]] = {
     model.Job: tasks.JobTask,
-    model.HumanWork: tasks.UserTask,
+    HumanWork: UserTask,
     model.Script: tasks.ScriptTask,
-    model.Decide: tasks.DecisionTask,
+    model.Decide: DecisionTask,
     model.Call: containers.CallActivity,
     model.AdHoc: containers.AdHocSubprocess,
 }

@@ -1,7 +1,7 @@
 // What every page loads.
 import "htmx.org";
 import "../styles/app.css";
-import "./keys.js";
-import "./requests.js";
-import "./times.js";
-import "./upload.js";
+import "./common/keys.js";
+import "./common/requests.js";
+import "./common/times.js";
+import "./common/upload.js";

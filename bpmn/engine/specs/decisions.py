@@ -1,0 +1,41 @@
+"""Business rule tasks."""
+
+from bpmn.diagram.model import Decide, ResultShape
+from bpmn.dmn import Outcome
+from bpmn.engine import readings, scopes
+from bpmn.engine.effects import DecisionEvaluated
+from bpmn.engine.specs.tasks import Activity
+from bpmn.engine.tokens import Fault, Token
+from bpmn.feel import Value
+
+
+class DecisionTask(Activity[Decide]):
+    def execute(self, token: Token) -> bool:
+        work, instance = self.work, token.workflow
+        key = readings.text("the decision", work.decision, token)
+        decision = instance.catalog.find_decision(key, token.process.version)
+        if decision is None:
+            raise Fault(f"the decision {key} is not deployed; deploy it and retry")
+        outcome = decision.evaluate(scopes.view(token))
+        planned = scopes.Write(
+            token, {work.result: _shaped(outcome, work.shape)} if work.result else {}, self.element.keeps_results
+        )
+        scopes.make_room(token, planned.growth)
+        instance.effects.append(
+            DecisionEvaluated(token.call, token.id, self.element.id, key, tuple(outcome.rules), outcome.result)
+        )
+        planned.apply()
+        return True
+
+
+def _shaped(outcome: Outcome, shape: ResultShape) -> Value:
+    if shape == "natural":
+        return outcome.result
+    rows = list(outcome.rows)
+    if shape.startswith("single") and len(rows) > 1:
+        raise Fault(f"{shape} needs at most one matching rule, but there are {len(rows)}")
+    if shape in ("singleEntry", "collectEntries"):
+        if any(len(row) > 1 for row in rows):
+            raise Fault(f"{shape} needs a decision with one output")
+        rows = [value for row in rows for value in row.values()]
+    return next(iter(rows), None) if shape.startswith("single") else rows

@@ -1,0 +1,51 @@
+from django.db import models
+from django.db.models import Q
+
+from orchestrator.catalog.models import Version
+from orchestrator.processes.models.instances import Instance, hot_link
+
+
+class Trigger(models.Model):
+    """A start event of the newest version of a process, other than the plain one."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="+")
+    element = models.TextField()
+    kind = models.TextField()
+    name = models.TextField()
+    due = models.DateTimeField(null=True, db_index=True)
+    fired = models.IntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["name"], name="one_process_per_message", condition=Q(kind="message"))
+        ]
+
+
+class HeldMessage(models.Model):
+    """A message that nothing could take yet."""
+
+    name = models.TextField()
+    key = models.TextField()
+    message = models.TextField()
+    held_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["key", "name", "id"], name="held_message_address")]
+
+
+class Receipt(models.Model):
+    """Of a message that came with an id, so that sending it again does nothing."""
+
+    message_id = models.TextField()
+    name = models.TextField()
+    instance = hot_link(Instance, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["message_id", "name"], name="one_receipt_per_message")]
+
+
+class Broadcast(models.Model):
+    """A signal that has more subscribers than one transaction should serve."""
+
+    signal = models.TextField()
