@@ -13,12 +13,14 @@ class Limits:
     model_bytes: int = 200 * MB
     variables_bytes: int = 4 * MB
     event_bytes: int = 1 * MB
+    attachment_bytes: int = 50 * MB
     request_items: int = 10_000
     backlog: int = 100_000
     steps: int = 100_000
     items: int = 100_000
     call_depth: int = 100
     window_entries: int = 1_500_000
+    scenario_seconds: int = 60
 
     def check(self, limit: str, found: int, what: str) -> None:
         allowed = getattr(self, limit)
