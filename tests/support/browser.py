@@ -1,12 +1,14 @@
 """Chromium, driven as a user would drive it. A console error or a request to another host fails the test."""
 
+import os
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from orchestrator.people.accounts import sign_in_path
-from tests.support.programs import require_program
+from tests.support.programs import ROOT, require_program
 
 FLAGS = [
     "--disable-gpu",
@@ -16,6 +18,7 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+AXE = ROOT / "webapp/frontend/node_modules/axe-core/axe.min.js"
 # Chromium logs every refusal, also those that a page then shows to its user.
 REFUSAL = "Failed to load resource: the server responded with a status of 4"
 
@@ -56,3 +59,35 @@ def visiting(browser, address, user=None, **options):
             page.goto(sign_in_path(user, timedelta(hours=1)))
         yield page
     assert faults == []
+
+
+def in_light_and_dark(page):
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        yield scheme
+
+
+def serious_findings(page):
+    """What axe-core rates serious or critical on the page as it stands, in light and in dark."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text())
+    return [
+        f"{scheme}: {violation['id']}: {node['html'][:200]}: {node['failureSummary']}"
+        for scheme in in_light_and_dark(page)
+        for violation in page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+        for node in violation["nodes"]
+        if node["impact"] in ("serious", "critical")
+    ]
+
+
+def check_page(page, name):
+    """Fails on a serious finding or a page wider than its window. With $SCREENSHOTS, pictures go to that folder."""
+    if folder := os.environ.get("SCREENSHOTS"):
+        take_screenshots(page, Path(folder, name))
+    assert "\n".join(serious_findings(page)) == ""
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "the page scrolls sideways"
+
+
+def take_screenshots(page, stem):
+    for scheme in in_light_and_dark(page):
+        page.screenshot(path=f"{stem}-{scheme}.png", full_page=True, caret="initial")

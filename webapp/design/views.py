@@ -1,15 +1,13 @@
-from pathlib import PurePosixPath
-
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 
 from bpmn.errors import Finding, InvalidFiles, Rejection
 from orchestrator import catalog
 from orchestrator.catalog import browsing
 from orchestrator.solutions import deploy, from_files
 from webapp.design.previews import preview_of
+from webapp.pages import downloads
 from webapp.pages.areas import DESIGN
 from webapp.pages.entry import POST, Request, checked, page
 from webapp.statuses import status_of
@@ -67,21 +65,16 @@ def version(request: Request, id: int) -> HttpResponse:
 @page(DESIGN.roles)
 def download_version(request: Request, id: int) -> HttpResponse:
     stored = catalog.current().version(id)
-    return attachment(stored.file, stored.content())
+    return downloads.download(stored.content(), stored.file)
 
 
 @page(DESIGN.roles)
 def download_solution(request: Request, deployment: int) -> HttpResponse:
     shelf = browsing.shelf_of(deployment)
-    return attachment(f"{shelf.name}.zip", browsing.zipped(browsing.live_files(shelf)))
+    return downloads.download(browsing.zipped(browsing.live_files(shelf)), f"{shelf.name}.zip")
 
 
 @page(DESIGN.roles)
 def download_deployment(request: Request, id: int) -> HttpResponse:
     deployment = browsing.find_deployment(id)
-    return attachment(f"{deployment.solution}.zip", browsing.zipped(browsing.files_of(deployment)))
-
-
-def attachment(file: str, content: bytes) -> HttpResponse:
-    disposition = content_disposition_header(True, PurePosixPath(file).name)
-    return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": str(disposition)})
+    return downloads.download(browsing.zipped(browsing.files_of(deployment)), f"{deployment.solution}.zip")

@@ -1,6 +1,5 @@
 """The stories of a handler, a designer and an admin, in Chromium against the real server."""
 
-from contextlib import ExitStack
 from datetime import UTC, datetime
 
 import pytest
@@ -8,36 +7,20 @@ from django.conf import settings
 from playwright.sync_api import expect
 
 from orchestrator.events import log_events, recent_events
-from orchestrator.people.accounts import ensure_user
 from orchestrator.processes import AssignTask, SetVariables, apply_one
 from orchestrator.processes.models import Instance, Task
 from orchestrator.solutions import deploy, from_files
-from tests.support.browser import chromium, visiting
+from tests.support.browser import check_page, serious_findings
 from tests.support.cases import MARKUP, form_file, fraud_files, task_of
 from tests.support.diagrams import process
 from tests.support.instances import started
 from tests.support.servers import wait_until
 from workers import drain
 
-expect.set_options(timeout=20_000)
 
-
-@pytest.fixture(scope="module")
-def browser():
-    # Playwright keeps an event loop in this thread, though nothing of ours runs in it.
-    with pytest.MonkeyPatch.context() as patch, chromium() as browser:
-        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, sqlite, casewright):
+@pytest.fixture(autouse=True)
+def example(sqlite):
     deploy(from_files(fraud_files(), "card_fraud"))
-    casewright.env["CASEWRIGHT_SECRET_KEY"] = settings.SECRET_KEY
-    with casewright.serving() as (address, _), ExitStack() as pages:
-        yield lambda name, role, **options: pages.enter_context(
-            visiting(browser, address, ensure_user(name, [role]), **options)
-        )
 
 
 def pay(id, card, amount, terminal="T1"):
@@ -180,3 +163,17 @@ def test_a_designer_changes_the_flow_and_an_admin_retries_what_it_broke(visit):
     admin.get_by_role("button", name="Cancel…").click()
     admin.get_by_role("button", name="Cancel the instance").click()
     expect(admin.get_by_role("heading", level=1)).to_contain_text("Cancelled")
+
+
+def test_the_help_lists_the_keys_of_the_page_and_axe_notices_a_fault(visit):
+    page = visit("ann", "handler")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("nTake next")
+    check_page(page, "help")
+
+    page.keyboard.press("Escape")
+    page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    assert [finding.split(": ")[:2] for finding in serious_findings(page)] == [
+        ["dark", "button-name"],
+        ["light", "button-name"],
+    ]
