@@ -1,5 +1,6 @@
 """One Django app holds every table. Each package declares its own, and Django finds them here."""
 
+import orchestrator.audit.models
 import orchestrator.catalog.models
 import orchestrator.events.models
 import orchestrator.outbox.models
