@@ -1,0 +1,1 @@
+"""Forgetting: history that has passed its period, and all that is known of one subject."""
