@@ -6,4 +6,7 @@ import orchestrator.events.models
 import orchestrator.outbox.models
 import orchestrator.people.models
 import orchestrator.processes.models
+import orchestrator.processes.models.unread
+import orchestrator.reports.models
+import orchestrator.retention.models
 import orchestrator.streams.models  # noqa: F401
