@@ -43,6 +43,68 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Follower",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Instance",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("process", models.TextField()),
+                ("revision", models.BigIntegerField(help_text="Of the catalog, at the start.")),
+                ("business_key", models.TextField()),
+                (
+                    "state",
+                    models.TextField(
+                        choices=[("active", "Active"), ("completed", "Completed"), ("cancelled", "Cancelled")]
+                    ),
+                ),
+                ("snapshot", models.TextField(null=True)),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("end_element", models.TextField(null=True)),
+                ("call", models.IntegerField(help_text="The token of its call activity; 0 for a root.")),
+                (
+                    "start_key",
+                    models.TextField(help_text="The correlation key of the message that started it.", null=True),
+                ),
+                (
+                    "request_id",
+                    models.TextField(
+                        help_text="The caller's id for a direct start, so that it can be resent.", null=True
+                    ),
+                ),
+                (
+                    "event",
+                    models.BigIntegerField(help_text="The log position of the event that started it.", null=True),
+                ),
+                (
+                    "caller",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.instance",
+                    ),
+                ),
+                (
+                    "root",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="called",
+                        to="orchestrator.instance",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Key",
             fields=[
                 (
@@ -92,11 +154,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Path",
+            fields=[
+                ("id", models.BigIntegerField(help_text="A digest of the rest.", primary_key=True, serialize=False)),
+                ("process", models.TextField(db_index=True)),
+                ("elements", models.TextField(help_text="With a space before and after each.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Revision",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.BigIntegerField()),
                 ("stamp", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Unread",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("roots", models.TextField(help_text="A JSON list: one row serves a whole wave.")),
             ],
         ),
         migrations.CreateModel(
@@ -246,62 +323,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Instance",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("process", models.TextField()),
-                ("revision", models.BigIntegerField(help_text="Of the catalog, at the start.")),
-                ("business_key", models.TextField()),
-                (
-                    "state",
-                    models.TextField(
-                        choices=[("active", "Active"), ("completed", "Completed"), ("cancelled", "Cancelled")]
-                    ),
-                ),
-                ("snapshot", models.TextField(null=True)),
-                ("started_at", models.DateTimeField()),
-                ("ended_at", models.DateTimeField(null=True)),
-                ("end_element", models.TextField(null=True)),
-                ("call", models.IntegerField(help_text="The token of its call activity; 0 for a root.")),
-                (
-                    "start_key",
-                    models.TextField(help_text="The correlation key of the message that started it.", null=True),
-                ),
-                (
-                    "request_id",
-                    models.TextField(
-                        help_text="The caller's id for a direct start, so that it can be resent.", null=True
-                    ),
-                ),
-                (
-                    "event",
-                    models.BigIntegerField(help_text="The log position of the event that started it.", null=True),
-                ),
-                (
-                    "caller",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="orchestrator.instance",
-                    ),
-                ),
-                (
-                    "root",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="called",
-                        to="orchestrator.instance",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Lookup",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -328,6 +349,26 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [models.Index(fields=["topic", "id"], name="outgoing_queue")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("of", models.TextField(choices=[("process", "Process"), ("event", "Event")])),
+                ("key", models.TextField()),
+                ("days", models.IntegerField()),
+                (
+                    "shortened",
+                    models.JSONField(default=list, help_text="The windows that its setter agreed to cut short."),
+                ),
+                ("set_by", models.TextField()),
+                ("set_at", models.DateTimeField()),
+                ("due", models.DateTimeField(help_text="When to look for more to delete.")),
+                ("deleted", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("of", "key"), name="one_policy_per_key")],
             },
         ),
         migrations.CreateModel(
@@ -415,6 +456,31 @@ class Migration(migrations.Migration):
                     "task",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="candidates", to="orchestrator.task"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "instance_id", "name", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("name", models.BigIntegerField(help_text="A digest.")),
+                ("kind", models.SmallIntegerField()),
+                ("rank", models.FloatField()),
+                ("text", models.TextField(null=True)),
+                (
+                    "instance",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.instance",
                     ),
                 ),
             ],
@@ -514,6 +580,91 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "measure",
+                        "version_id",
+                        "span_min",
+                        "slot",
+                        "key",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "measure",
+                    models.TextField(
+                        choices=[
+                            ("started", "Started"),
+                            ("completed", "Completed"),
+                            ("cancelled", "Cancelled"),
+                            ("entered", "Entered"),
+                            ("left", "Left"),
+                            ("interrupted", "Interrupted"),
+                            ("taken", "Taken"),
+                            ("cycle", "Cycle"),
+                            ("path", "Path"),
+                        ]
+                    ),
+                ),
+                ("span_min", models.IntegerField()),
+                ("slot", models.IntegerField(help_text="The number of spans since 1970.")),
+                ("key", models.TextField()),
+                ("count", models.BigIntegerField()),
+                ("total_ms", models.BigIntegerField()),
+                ("longest_ms", models.BigIntegerField()),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.version",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Stay",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "instance_id", "token", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("token", models.IntegerField()),
+                ("element", models.TextField()),
+                ("since_ms", models.BigIntegerField()),
+                (
+                    "instance",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.instance",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.version",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="instance",
             name="version",
@@ -543,6 +694,47 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [models.UniqueConstraint(fields=("issuer", "subject"), name="one_user_per_identity")],
             },
+        ),
+        migrations.CreateModel(
+            name="Trace",
+            fields=[
+                (
+                    "instance",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        related_name="trace",
+                        serialize=False,
+                        to="orchestrator.instance",
+                    ),
+                ),
+                ("is_called", models.BooleanField()),
+                ("started_ms", models.BigIntegerField()),
+                ("ended_ms", models.BigIntegerField(null=True)),
+                ("cycle_ms", models.BigIntegerField(help_text="Only if it has completed.", null=True)),
+                ("last_step", models.BigIntegerField()),
+                (
+                    "path",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.path",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orchestrator.version",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Incident",
@@ -773,6 +965,10 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["completed_by", "ended_at"], name="task_completer"),
         ),
         migrations.AddIndex(
+            model_name="term",
+            index=models.Index(fields=["name", "kind", "rank", "instance"], name="term_value"),
+        ),
+        migrations.AddIndex(
             model_name="timer",
             index=models.Index(fields=["root", "token"], name="timer_token"),
         ),
@@ -785,6 +981,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("kind", "message")), fields=("name",), name="one_process_per_message"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="stay",
+            index=models.Index(fields=["version", "element", "instance"], name="stay_element"),
         ),
         migrations.AddIndex(
             model_name="instance",
@@ -828,6 +1028,20 @@ class Migration(migrations.Migration):
                 condition=models.Q(("request_id__isnull", False)),
                 fields=("request_id", "process"),
                 name="one_instance_per_request",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(fields=["path", "instance"], name="trace_path"),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(fields=["version", "is_called", "ended_ms"], name="trace_ended"),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(
+                condition=models.Q(("cycle_ms__isnull", False)), fields=["version", "cycle_ms"], name="trace_cycle"
             ),
         ),
     ]
