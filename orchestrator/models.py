@@ -1,11 +1,13 @@
 """One Django app holds every table. Each package declares its own, and Django finds them here."""
 
 import orchestrator.audit.models
+import orchestrator.cases.models
 import orchestrator.catalog.models
 import orchestrator.events.models
 import orchestrator.outbox.models
 import orchestrator.people.models
 import orchestrator.processes.models
+import orchestrator.processes.models.links
 import orchestrator.processes.models.unread
 import orchestrator.reports.models
 import orchestrator.retention.models
