@@ -9,9 +9,9 @@ from bpmn import engine
 from bpmn.feel import Variables
 from bpmn.forms import Form
 from orchestrator import catalog
-from orchestrator.cases.alerts import Alerts, alerts_in
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import access, tasks
+from orchestrator.processes.alerts import Alerts, alerts_in
 from orchestrator.processes.models import State, Task
 
 SHOWN_AS_ALERTS = ("alert", "alerts", "alerts_closed", "alerts_shown")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from bpmn.errors import NotFound
 from bpmn.feel import Value, Variables, to_text
 from orchestrator import catalog, events
-from orchestrator.cases.alerts import ENVELOPE, Alert, Number, number
 from orchestrator.cases.case import Case
 from orchestrator.catalog.models import Kind, Version
+from orchestrator.processes.alerts import ENVELOPE, Alert, Number, number
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import Instance
 

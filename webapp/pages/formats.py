@@ -56,6 +56,16 @@ def age(moment: datetime) -> str:
 
 
 @register.filter
+def time_left(due: datetime | None) -> str:
+    if not due:
+        return NOTHING
+    if due > (now := clock.now()):
+        return format_html('<time datetime="{}" data-relative>{} left</time>', due.isoformat(), lasting(now, due))
+    overdue = '<time class="danger" datetime="{}" data-relative>{} overdue</time>'
+    return format_html(overdue, due.isoformat(), lasting(due))
+
+
+@register.filter
 def grouped(count: int) -> str:
     return f"{count:,}"
 

@@ -13,10 +13,10 @@ from bpmn.feel import Variables, from_json
 from bpmn.forms import InvalidAnswers
 from orchestrator import catalog
 from orchestrator.cases import evidence, past, working
-from orchestrator.cases.alerts import Alert
 from orchestrator.cases.case import Case, open_case, sees_cases
 from orchestrator.people.actors import Role
 from orchestrator.processes import AssignTask, ClaimTask, apply_one, narration, tasks
+from orchestrator.processes.alerts import Alert
 from webapp.pages import htmx, viewers
 from webapp.pages.areas import WORK
 from webapp.pages.entry import POST, Request, checked, page

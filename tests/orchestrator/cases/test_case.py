@@ -3,9 +3,10 @@ from decimal import Decimal
 import pytest
 
 from orchestrator import catalog
-from orchestrator.cases import alerts, evidence, past, working
+from orchestrator.cases import evidence, past, working
 from orchestrator.cases.case import open_case
 from orchestrator.events import recent_events, rules_of
+from orchestrator.processes import alerts
 from orchestrator.processes.narration import story_of
 from tests.support.cases import fraud_files, pay, task_of
 from tests.support.instances import person

@@ -8,12 +8,32 @@ from bpmn.feel import Value, Variables, to_text
 
 OPEN_SHOWN_MAX = 200
 CLOSED_SHOWN_MAX = 20
+REASONS_SHOWN = 5
 ENVELOPE = ("id", "type", "time", "position")
 Number = Decimal | int
 
 
 def number(value: Value) -> Number | None:
     return value if type(value) in (int, Decimal) else None
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One input of a model, and how far it moved the score."""
+
+    label: str
+    value: Value
+    contribution: Number
+    usual: tuple[Number, Number] | None
+
+
+def reason_in(content: Value) -> Reason | None:
+    if not isinstance(content, dict) or (contribution := number(content.get("contribution"))) is None:
+        return None
+    ends = content.get("usual")
+    low, high = map(number, ends) if isinstance(ends, list) and len(ends) == 2 else (None, None)
+    label = to_text(content.get("label") or content.get("feature"))
+    return Reason(label, content.get("value"), contribution, None if low is None or high is None else (low, high))
 
 
 @dataclass(frozen=True)
@@ -48,6 +68,35 @@ class Alert:
     @property
     def decision(self) -> str:
         return to_text(self._member("decision"))
+
+    @property
+    def rule(self) -> str:
+        return to_text(self._member("rule"))
+
+    @property
+    def because(self) -> str:
+        return to_text(self._member("because"))
+
+    @property
+    def model_version(self) -> str:
+        return to_text(self._member("model_version"))
+
+    @property
+    def causes(self) -> list[Variables]:
+        """The events that matched its rule. One that is only named has just an `id`."""
+        return [cause if isinstance(cause, dict) else {"id": cause} for cause in self._list("causes")]
+
+    @property
+    def reasons(self) -> list[Reason]:
+        return list(filter(None, map(reason_in, self._list("reasons")[:REASONS_SHOWN])))
+
+    @property
+    def top_reason(self) -> str:
+        return next((reason.label for reason in self.reasons if reason.contribution > 0), self.rule or self.because)
+
+    def _list(self, name: str) -> list[Value]:
+        items = self._member(name)
+        return items if isinstance(items, list) else []
 
     def _member(self, name: str) -> Value:
         return self.content.get(name) if isinstance(self.content, dict) else None
@@ -88,6 +137,10 @@ class Alerts:
     @property
     def strongest(self) -> Alert | None:
         return max(self.shown, key=lambda alert: (not alert.closed, alert.score or 0), default=None)
+
+    @property
+    def top_reason(self) -> str:
+        return strongest.top_reason if (strongest := self.strongest) else ""
 
     def numbered(self, number: int) -> Alert | None:
         return self._between(number - 1, number)[0] if 0 < number <= len(self.items) else None
