@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from bpmn.diagram import formulas
-from bpmn.diagram.model import (
-    Constant,
-    Formula,
-)
-from bpmn.diagram.tags import Tag
+from bpmn.diagram.model import Constant, Formula
+from bpmn.diagram.tags import Refusal, Tag
 from bpmn.diagram.task_forms import read_form
+from bpmn.feel import Expression
+
+PROPERTIES = ("calendar", "escalateTo", "falsePositive", "fourEyes", "fourEyesIf")
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,21 @@ class HumanWork:
     candidate_groups: Formula | None
     priority: Formula | None
     due: Formula | None
+    follow_up: Formula | None
+    calendar: Formula | None
+    escalate_to: Formula | None
+    four_eyes: tuple[str, ...]
+    """The tasks whose completers may not take this one."""
+    four_eyes_if: Expression | None
+    false_positive: Expression | None
 
 
 def read_human_work(tag: Tag, lane: str | None) -> HumanWork:
-    assignment = tag.one("zeebe:assignmentDefinition")
+    assignment, schedule = tag.one("zeebe:assignmentDefinition"), tag.one("zeebe:taskSchedule")
+    ours = _properties(tag)
+
+    def condition(name: str) -> Expression | None:
+        return formulas.expression(tag, ours[name]) if name in ours else None
 
     def setting(zeebe: Tag | None, name: str) -> Formula | None:
         return formulas.attribute(zeebe, name) or formulas.attribute(tag, f"camunda:{name}")
@@ -44,11 +56,46 @@ def read_human_work(tag: Tag, lane: str | None) -> HumanWork:
         candidate_users=candidates("candidateUsers", users),
         candidate_groups=candidates("candidateGroups", groups),
         priority=setting(tag.one("zeebe:priorityDefinition"), "priority"),
-        due=setting(tag.one("zeebe:taskSchedule"), "dueDate"),
+        due=setting(schedule, "dueDate"),
+        follow_up=setting(schedule, "followUpDate"),
+        calendar=read_calendar_name(tag),
+        escalate_to=formulas.names(tag, ours["escalateTo"]) if "escalateTo" in ours else None,
+        four_eyes=_four_eyes(tag, ours.get("fourEyes", "")),
+        four_eyes_if=condition("fourEyesIf"),
+        false_positive=condition("falsePositive"),
     )
+    if work.four_eyes_if and not work.four_eyes:
+        raise Refusal(tag, "casewright:fourEyesIf needs casewright:fourEyes, which names the other tasks")
+    if work.escalate_to and not work.due:
+        raise Refusal(tag, "casewright:escalateTo needs a due date")
     if lane and not (work.assignee or work.candidate_users or work.candidate_groups):
         return replace(work, candidate_groups=Constant([lane]))
     return work
+
+
+def read_calendar_name(tag: Tag) -> Formula | None:
+    """Of a user task or a timer event, whose durations are then working time."""
+    written = tag.properties().get("casewright:calendar")
+    return formulas.text(tag, written) if written else None
+
+
+def _properties(tag: Tag) -> dict[str, str]:
+    """A slip in a name must not switch a control off."""
+    found = {}
+    for name, value in tag.properties().items():
+        if name.lower().startswith("casewright:"):
+            short = name.removeprefix("casewright:")
+            if short not in PROPERTIES and (meant := get_close_matches(name.partition(":")[2], PROPERTIES, 1, 0.7)):
+                raise Refusal(tag, f"there is no property {name}; did you mean casewright:{meant[0]}?")
+            if value:
+                found[short] = value
+    return found
+
+
+def _four_eyes(tag: Tag, written: str) -> tuple[str, ...]:
+    """A task in another file, which cannot be looked up here, is written `process/task`."""
+    names = written.replace(",", " ").split()
+    return tuple(name.rpartition("/")[2] if "/" in name else tag.lookup(name, "userTask").id for name in names)
 
 
 def _resources(tag: Tag, role: str) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from bpmn.calendars import Calendar
 from bpmn.diagram import Process
 from bpmn.dmn import Decision
 
@@ -15,6 +16,8 @@ class Catalog(Protocol):
     def find_process(self, key: str, caller: int) -> int | None: ...
 
     def find_decision(self, key: str, caller: int) -> Decision | None: ...
+
+    def find_calendar(self, key: str, caller: int) -> Calendar | None: ...
 
 
 @dataclass(frozen=True)

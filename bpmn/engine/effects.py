@@ -65,6 +65,16 @@ class ProcessCalled(Struct, frozen=True):
     business_key: str
 
 
+class ProcessMigrated(Struct, frozen=True):
+    call: int
+    source: int
+    target: int
+    moved: list[tuple[int, str]]
+    """The tokens whose element has another id from now on."""
+    tasks: list[tuple[int, str, str | None]]
+    """The token, name and form of each open task that the target version names otherwise."""
+
+
 class ProcessEnded(Struct, frozen=True):
     call: int
     element: str | None
@@ -92,6 +102,11 @@ class TaskCreated(Wait, frozen=True):
     candidate_groups: tuple[str, ...] = ()
     priority: int = 50
     due: datetime | None = None
+    due_explained: str = ""
+    follow_up: datetime | None = None
+    escalate_to: tuple[str, ...] = ()
+    four_eyes: tuple[str, ...] = ()
+    """Empty also where its condition does not hold."""
 
 
 class TimerSet(Wait, frozen=True):
@@ -142,6 +157,7 @@ Effect = (
     | VariablesChanged
     | DecisionEvaluated
     | ProcessCalled
+    | ProcessMigrated
     | ProcessEnded
     | JobCreated
     | TaskCreated
