@@ -1,6 +1,6 @@
 """Stored, versioned files: what was deployed, and which version applies."""
 
-from orchestrator.catalog.contents import decision_of, form_of, model_of, process_of
+from orchestrator.catalog.contents import calendar_of, decision_of, form_of, model_of, process_of
 from orchestrator.catalog.lookup import Catalog, current, in_deployment, live
 from orchestrator.catalog.storing import Artifact, Stored, next_revision, store
 
@@ -8,6 +8,7 @@ __all__ = [
     "Artifact",
     "Catalog",
     "Stored",
+    "calendar_of",
     "current",
     "decision_of",
     "form_of",

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from django.conf import settings
 
+from bpmn.calendars import Calendar, read_calendar
 from bpmn.diagram import Process, read_diagram
 from bpmn.dmn import Decision, read_decisions
 from bpmn.forms import Form, read_form
@@ -26,6 +27,7 @@ def remembering(read: Callable[[str, bytes], T], files_max: int) -> Callable[[Ve
 _processes_in = remembering(lambda file, xml: {p.key: p for p in read_diagram(file, xml).processes}, 512)
 _decisions_in = remembering(lambda file, xml: {d.key: d for d in read_decisions(file, xml)}, 512)
 form_of: Callable[[Version], Form] = remembering(read_form, 512)
+calendar_of: Callable[[Version], Calendar] = remembering(read_calendar, 64)
 model_of: Callable[[Version], Model] = remembering(
     lambda file, content: read_model(file, content, settings.LIMITS.model_bytes), 16
 )

@@ -34,6 +34,7 @@ class Kind(models.TextChoices):
     PROCESS = "process"
     DECISION = "decision"
     FORM = "form"
+    CALENDAR = "calendar"
     RULES = "rules"
     MODEL = "model"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
+from bpmn.calendars import read_calendar
 from bpmn.diagram import read_diagram
 from bpmn.dmn import read_decisions
 from bpmn.errors import Finding, InvalidFiles
@@ -21,7 +22,7 @@ from orchestrator.solutions.files import SUFFIXES, Solution, kind_of, stem_of
 class Part:
     artifact: Artifact
     definition: Any
-    """A Process, Decision, Form, RuleFile or Model, by the artifact's kind."""
+    """A Process, Decision, Form, Calendar, RuleFile or Model, by the artifact's kind."""
 
 
 Parts = dict[tuple[str, str], Part]
@@ -62,6 +63,9 @@ def definitions_in(kind: Kind, file: str, content: bytes, warnings: list[Finding
         case Kind.FORM:
             form = read_form(file, content)
             yield form.key, "", form
+        case Kind.CALENDAR:
+            calendar = read_calendar(file, content)
+            yield calendar.key, "", calendar
         case Kind.RULES:
             yield stem_of(file), "", read_rules(file, content)
         case Kind.MODEL:
