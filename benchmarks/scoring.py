@@ -1,10 +1,11 @@
-"""Batch scoring beside genmodel's `score0`: same models and rows, one thread each, the fastest of several passes."""
+"""Scores and Shapley values beside genmodel's: same models and rows, one thread each, the fastest of several passes."""
 
 import time
 import timeit
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks import verdict
 from benchmarks.genmodel import score_with_genmodel
@@ -16,6 +17,9 @@ from workers.training.fitting import fit
 
 ROWS, INPUTS, PASSES = 40_000, 15, 7
 SPEEDUP_MIN, DIFFERENCE_MAX = 2, 1e-9
+EXPLAINING_SPEEDUP_MIN = 5
+# How many rows to explain. genmodel has no contributions for an isolation forest.
+EXPLAINED_ROWS = {"gbm": 500, "drf": 20}
 # The algorithm, its parameters, and how many of the inputs are categories.
 MODELS: dict[str, tuple[str, dict[str, object], int]] = {
     "GBM 100x6": ("gbm", {"ntrees": 100, "max_depth": 6}, 0),
@@ -54,6 +58,24 @@ def compare(name: str, mojo: bytes, categories: int) -> None:
         f"{name}: {ours_s / ROWS * 1e6:.2f} µs a row, genmodel {theirs_s / ROWS * 1e6:.2f}; "
         f"{theirs_s / ours_s:.1f} times as fast (target {SPEEDUP_MIN}), "
         f"largest difference {difference:.0e} (target {DIFFERENCE_MAX:.0e}): {verdict(met)}"
+    )
+    if model.algorithm in EXPLAINED_ROWS:
+        compare_contributions(name, mojo, matrix[: EXPLAINED_ROWS[model.algorithm]])
+
+
+def compare_contributions(name: str, mojo: bytes, matrix: NDArray[np.float64]) -> None:
+    """One row at a time on both sides, as flagged rows are rare and seldom come together."""
+    model, rows = read_model(name, mojo), len(matrix)
+    _, theirs_s = score_with_genmodel(mojo, matrix, PASSES, contributions=True)
+    ours_s = fastest_s(lambda: [model.contributions(row) for row in matrix[:, None]])
+    sums = model.contributions(matrix).sum(axis=1)
+    scores = sums if model.algorithm == "drf" else 1 / (1 + np.exp(-sums))
+    difference = np.abs(scores - model.predict_matrix(matrix)["p1"]).max()
+    met = theirs_s / ours_s >= EXPLAINING_SPEEDUP_MIN and difference <= DIFFERENCE_MAX
+    print(
+        f"{name}, Shapley values: {ours_s / rows * 1e6:,.0f} µs a row, genmodel {theirs_s / rows * 1e6:,.0f}; "
+        f"{theirs_s / ours_s:.1f} times as fast (target {EXPLAINING_SPEEDUP_MIN}), "
+        f"their sum within {difference:.0e} of the score (target {DIFFERENCE_MAX:.0e}): {verdict(met)}"
     )
 
 

@@ -2,5 +2,6 @@
 
 from bpmn.forms.form import Form, InvalidAnswers
 from bpmn.forms.reader import read_form
+from bpmn.forms.sources import FormSource
 
-__all__ = ["Form", "InvalidAnswers", "read_form"]
+__all__ = ["Form", "FormSource", "InvalidAnswers", "read_form"]

@@ -4,6 +4,6 @@ Whatever is not understood is refused when the model is read, so a model that wa
 """
 
 from orchestrator.mojo.archive import is_model
-from orchestrator.mojo.model import UNPACKED_BYTES_MAX, Model, read_model
+from orchestrator.mojo.model import UNPACKED_BYTES_MAX, Model, Unexplained, read_model
 
-__all__ = ["UNPACKED_BYTES_MAX", "Model", "is_model", "read_model"]
+__all__ = ["UNPACKED_BYTES_MAX", "Model", "Unexplained", "is_model", "read_model"]

@@ -1,9 +1,12 @@
 """Generalised linear models. Categorical inputs come first, each with a run of coefficients; the intercept is last."""
 
+from collections.abc import Callable, Iterator
+from functools import reduce
+
 import numpy as np
 
-from orchestrator.mojo.archive import Archive, Damaged, Floats, Unsupported
-from orchestrator.mojo.links import Transform, both_classes, identity, logistic, softmax
+from orchestrator.mojo.archive import Archive, Damaged, Floats, Refused, Unsupported
+from orchestrator.mojo.links import Scorer, Transform, both_classes, identity, logistic, no_single_score, softmax
 
 # By the number of classes, 3 standing for more.
 FAMILIES = {
@@ -17,15 +20,31 @@ LINKS: dict[str, Transform] = {
     "log": np.exp,
     "inverse": lambda eta: 1 / np.where(eta < 0, np.minimum(-1e-5, eta), np.maximum(1e-5, eta)),
 }
+# What each input in turn adds to the linear predictors, and then the intercept.
+Terms = Callable[[Floats], Iterator[Floats]]
 
 
-def read_glm(archive: Archive, inputs: int, classes: int) -> Transform:
+def read_glm(archive: Archive, inputs: int, classes: int) -> Scorer:
     family = archive.choice("family", "family", FAMILIES[min(classes, 3)])
-    if family == "multinomial":
-        linear = _read_linear_part(archive, inputs, classes)
-        return lambda matrix: softmax(linear(matrix))
-    link, linear = _read_link(archive), _read_linear_part(archive, inputs, 1)
-    return lambda matrix: both_classes(link(linear(matrix))) if classes == 2 else link(linear(matrix))
+    link = softmax if family == "multinomial" else _read_link(archive)
+    terms = _read_terms(archive, inputs, classes if family == "multinomial" else 1)
+
+    def score(matrix: Floats) -> Floats:
+        # Column by column, not as a matrix product, whose rounding would depend on the size of the batch.
+        mean = link(reduce(np.add, terms(matrix)))
+        return both_classes(mean) if classes == 2 else mean
+
+    def explain(matrix: Floats) -> Floats:
+        """Against the row of means and commonest levels, which is what stands in for missing values."""
+        if not archive.flag("mean_imputation"):
+            raise Refused("a GLM that skips missing values does not keep the means of its inputs")
+        usual = np.hstack([*terms(np.full((1, inputs), np.nan))])
+        found = np.hstack([*terms(matrix)]) - usual
+        found[:, -1] = usual.sum()
+        low, high = link(np.array([1.0, 2.0]))
+        return found if high > low else -found
+
+    return Scorer(score, no_single_score if family == "multinomial" else explain)
 
 
 def _read_link(archive: Archive) -> Transform:
@@ -36,7 +55,7 @@ def _read_link(archive: Archive) -> Transform:
     return lambda eta: np.power(eta, 1 / power) if power else np.maximum(2e-16, np.exp(eta))
 
 
-def _read_linear_part(archive: Archive, inputs: int, outputs: int) -> Transform:
+def _read_terms(archive: Archive, inputs: int, outputs: int) -> Terms:
     categories, numerics = archive.count("cats"), archive.count("nums")
     if categories + numerics != inputs:
         raise Unsupported("a GLM with interactions", "compute them as columns before training")
@@ -50,18 +69,17 @@ def _read_linear_part(archive: Archive, inputs: int, outputs: int) -> Transform:
     if archive.flag("mean_imputation"):
         fill = np.concatenate((archive.numbers("cat_modes", categories), archive.numbers("num_means", numerics)))
 
-    def linear(matrix: Floats) -> Floats:
-        # Column by column, not as a matrix product, whose rounding would depend on the size of the batch.
+    def terms(matrix: Floats) -> Iterator[Floats]:
         values = np.where(np.isnan(matrix), fill, matrix).T
-        eta = np.zeros((len(matrix), outputs))
         for levels, start, end in zip(values[:categories], offsets[:-1], offsets[1:], strict=True):
             positions = start + levels - skipped_levels
             counted = (start <= positions) & (positions < end)
-            eta[counted] += beta[positions[counted].astype(np.intp)]
-            eta[np.isnan(levels)] = np.nan
+            term = np.zeros((len(matrix), outputs))
+            term[counted] = beta[positions[counted].astype(np.intp)]
+            term[np.isnan(levels)] = np.nan
+            yield term
         for numbers, coefficients in zip(values[categories:], beta[first_numeric:-1], strict=True):
-            eta += numbers[:, None] * coefficients
-        eta += beta[-1]
-        return eta
+            yield numbers[:, None] * coefficients
+        yield np.tile(beta[-1], (len(matrix), 1))
 
-    return linear
+    return terms

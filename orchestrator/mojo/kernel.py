@@ -1,4 +1,4 @@
-"""The one compiled function: it walks rows through a forest. `trees.py` explains the arrays, and has checked them.
+"""The compiled function that walks rows through a forest. `trees.py` explains the arrays, and has checked them.
 
 A split is unpredictable, so the walk does not branch on it. Many rows step down one level together instead, which
 lets the processor overlap their loads. Indexes are unsigned, or numba would test each one for a negative value.
@@ -6,6 +6,7 @@ lets the processor overlap their loads. Indexes are unsigned, or numba would tes
 
 import sys
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -16,6 +17,21 @@ from orchestrator.mojo.trees import BLOCK_ROWS
 
 LANES = 32
 LARGEST = sys.float_info.max
+
+
+def cache_if_possible(compiled: Any) -> None:
+    """This is `cache=True`, except that with no writable folder for the cache each process compiles for itself."""
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+
+
+@njit
+def level_goes_right(level_sets: NDArray[np.uint32], record: int, value: float) -> bool:
+    level = value - level_sets[record]
+    if 0 <= level < level_sets[record + 1]:
+        bit = np.uint32(level)
+        return bool((level_sets[record + 3 + (bit >> 5)] >> (bit & 31)) & 1)
+    return bool(level_sets[record + 2])
 
 
 @njit(nogil=True)
@@ -57,12 +73,7 @@ def add_leaves(
                         right = value >= node["threshold"]
                         record = node["level_set"]
                         if any_level_sets and record:
-                            level = value - level_sets[record]
-                            if 0 <= level < level_sets[record + 1]:
-                                bit = np.uint32(level)
-                                right = (level_sets[record + 3 + (bit >> 5)] >> (bit & 31)) & 1 != 0
-                            else:
-                                right = level_sets[record + 2] != 0
+                            right = level_goes_right(level_sets, record, value)
                         child = node["left"] + np.uint32(right)
                         places[lane] = child
                         moved |= child ^ place
@@ -72,6 +83,4 @@ def add_leaves(
                 sums[block + row, output] += nodes[places[row]]["threshold"]
 
 
-# This is `cache=True`, except that with no writable folder for the cache each process compiles for itself.
-with suppress(RuntimeError):
-    add_leaves.enable_caching()
+cache_if_possible(add_leaves)

@@ -1,13 +1,24 @@
 """From a model's raw sums to probabilities and predictions."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from orchestrator.mojo.archive import Floats
+from orchestrator.mojo.archive import Floats, Refused
 
 # Takes a matrix with a row for each case, and gives one.
 Transform = Callable[[Floats], Floats]
+
+
+class Scorer(NamedTuple):
+    score: Transform
+    explain: Transform
+    """Gives a column for each input, and a last for the baseline. They add up to a number that rises with the score."""
+
+
+def no_single_score(matrix: Floats) -> Floats:
+    raise Refused("it weighs a score for each class against the others, so no one sum stands behind its answer")
 
 
 def identity(raw: Floats) -> Floats:

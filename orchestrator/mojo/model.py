@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bpmn.errors import Finding, InvalidFiles
+from bpmn.errors import Finding, InvalidFiles, Rejection
 from orchestrator.mojo.archive import Archive, Damaged, Floats, Refused, Unsupported
 from orchestrator.mojo.calibration import read_calibration
 from orchestrator.mojo.ensembles import read_drf, read_gbm, read_isolation_forest
 from orchestrator.mojo.glm import read_glm
 from orchestrator.mojo.inputs import Levels, encode_numbers
-from orchestrator.mojo.links import Transform
+from orchestrator.mojo.links import Scorer, Transform
 from orchestrator.mojo.ties import likeliest
 
 Category = Literal["binomial", "multinomial", "regression", "anomaly"]
@@ -38,6 +38,10 @@ PLAIN_ENCODINGS = ("AUTO", "Enum", "SortByResponse")
 EXP_ERROR_MAX = 1e-13
 
 
+class Unexplained(Rejection):
+    """The model scores, but has no contributions to give."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Immutable, so threads may share one."""
@@ -48,7 +52,7 @@ class Model:
     levels: Mapping[str, Levels]  # of the categorical inputs
     classes: tuple[str, ...]  # of two, the second is the positive one
     threshold: float | None  # where `predict` turns to the positive class, or to 1 for an anomaly
-    _score: Transform
+    _scorer: Scorer
     _calibrate: Transform | None
     _priors: Floats | None
 
@@ -85,11 +89,19 @@ class Model:
         """Score a matrix with a column for each input: a category is its level's position, and NaN is missing."""
         matrix = self._checked(matrix)
         with np.errstate(all="ignore"):  # as in Java, an overflow is infinite and needs no warning
-            scores = self._score(matrix)
+            scores = self._scorer.score(matrix)
             columns = [*self._labels(scores, matrix), *scores.T]
             if self._calibrate:
                 columns += [*self._calibrate(scores).T]
         return dict(zip(self.columns, columns, strict=True))
+
+    def contributions(self, matrix: Floats) -> Floats:
+        """Shapley values: a column for each input, and a last for the baseline. Above zero raises the score."""
+        try:
+            with np.errstate(all="ignore"):
+                return self._scorer.explain(self._checked(matrix))
+        except Refused as refusal:
+            raise Unexplained(f"this model's scores cannot be explained: {refusal}") from None
 
     def _checked(self, matrix: Floats) -> Floats:
         matrix = np.array(matrix, np.float64, order="C")  # one layout, so the kernel is compiled once
@@ -142,7 +154,7 @@ def _read(archive: Archive) -> Model:
         levels={name: Levels(levels[position]) for position, name in enumerate(inputs) if position in levels},
         classes=classes,
         threshold=archive.number("default_threshold") if has_threshold else None,
-        _score=READERS[algorithm](archive, len(inputs), len(classes) or 1),
+        _scorer=READERS[algorithm](archive, len(inputs), len(classes) or 1),
         _calibrate=read_calibration(archive) if category == "binomial" else None,
         _priors=archive.numbers("prior_class_distrib", len(classes)) if draws_lots else None,
     )

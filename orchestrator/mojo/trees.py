@@ -39,6 +39,7 @@ class Forest:
     trees: NDArray[np.uint32]  # a row for each: its root, its depth, and the output that it adds to
     outputs: int
     rounds: int
+    files: tuple[str, ...]  # of the trees, in their order
 
     def sums(self, matrix: Floats) -> Floats:
         """For each row, the sum of the leaves that it reaches: one column for each output."""
@@ -68,7 +69,8 @@ def read_forest(archive: Archive, inputs: int, outputs: int) -> Forest:
         except (struct.error, ValueError):
             raise Damaged(f"{name} is not a valid tree") from None
     nodes, level_sets = np.frombuffer(unpacker.nodes, NODE), np.frombuffer(unpacker.level_sets, np.uint32)
-    return Forest(nodes, level_sets, np.array(trees, np.uint32), outputs, rounds)
+    names = tuple(name for _, name in sorted(files.items()))
+    return Forest(nodes, level_sets, np.array(trees, np.uint32), outputs, rounds, names)
 
 
 class _Unpacker:

@@ -1,5 +1,5 @@
-"""What the jobs for features and scores do."""
+"""What the jobs for features, scores and reasons do."""
 
-from orchestrator.scoring.jobs import FEATURES_TOPIC, SCORE_TOPIC, features_for, scores_for
+from orchestrator.scoring.jobs import EXPLAIN_TOPIC, FEATURES_TOPIC, SCORE_TOPIC, features_for, reasons_for, scores_for
 
-__all__ = ["FEATURES_TOPIC", "SCORE_TOPIC", "features_for", "scores_for"]
+__all__ = ["EXPLAIN_TOPIC", "FEATURES_TOPIC", "SCORE_TOPIC", "features_for", "reasons_for", "scores_for"]

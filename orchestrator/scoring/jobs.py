@@ -9,11 +9,13 @@ from bpmn.feel import Variables, to_text
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.events import compute_features
-from orchestrator.mojo import Model
+from orchestrator.mojo import Model, Unexplained
 from orchestrator.processes.leases import Job
+from orchestrator.scoring.reasons import labels_for, strongest, usual_ranges
 
 FEATURES_TOPIC = "casewright.features"
 SCORE_TOPIC = "casewright.score"
+EXPLAIN_TOPIC = "casewright.explain"
 
 K = TypeVar("K", bound=Hashable)
 Result = Variables | Rejection
@@ -76,6 +78,31 @@ def scores_for(jobs: Sequence[Job]) -> list[Result]:
         return predictions(catalog.model_of(version), f"{version.key}:{version.number}", rows)
 
     return in_groups(jobs, model_for, score)
+
+
+def reasons_for(jobs: Sequence[Job]) -> list[Result]:
+    """An alert must not wait for its reasons. So a score that cannot be explained gets none, and no incident."""
+    deployed = catalog.current()
+
+    def scorer_of(job: Job) -> tuple[str, int, str]:
+        name = to_text(job.variables.get("model_version")) if isinstance(job.variables.get("features"), dict) else ""
+        return deployed.version(job.version).key, job.revision, name
+
+    def explain(scorer: tuple[str, int, str], alike: list[Job]) -> list[Result]:
+        process, revision, name = scorer
+        key, _, number = name.rpartition(":")
+        versions = {str(version.number): version for version in Version.objects.filter(kind=Kind.MODEL, key=key)}
+        if version := versions.get(number):
+            rows = [job.variables["features"] for job in alike]
+            labels, usual = labels_for(rows[0], revision), usual_ranges(deployed, process)
+            try:
+                return [{"reasons": found} for found in strongest(catalog.model_of(version), rows, labels, usual)]
+            except Rejection as rejection:
+                if len(alike) > 1 and not isinstance(rejection, Unexplained):
+                    return [explain(scorer, [job])[0] for job in alike]
+        return [{"reasons": []} for _ in alike]
+
+    return in_groups(jobs, scorer_of, explain)
 
 
 def predictions(model: Model, name: str, rows: list[Variables]) -> list[Result]:

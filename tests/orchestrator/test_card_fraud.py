@@ -63,6 +63,38 @@ def test_alerts_for_a_card_join_one_case_and_the_verdict_labels_each(rig, pay):
     assert labels() == {"a": True, "b": True}
 
 
+def test_an_alert_says_what_raised_it_and_gives_the_five_strongest_reasons(rig, pay):
+    approved = [pay(30 + number % 20) for number in range(40)]
+
+    pay(900)
+
+    [alert] = rig.runs("fraud_case")[0].variables["alerts"]
+    assert (alert["rule"], alert["model_version"]) == ("Very high score", "card_fraud_model:1")
+    assert alert["because"] == f"The model scored this payment {alert['score']:.2f}, so it was declined."
+    strengths = [abs(reason["contribution"]) for reason in alert["reasons"]]
+    assert (len(strengths), strengths) == (5, sorted(strengths, reverse=True))
+    amount = next(reason for reason in alert["reasons"] if reason["feature"] == "amount")
+    assert (amount["label"], amount["value"], amount["usual"], amount["contribution"] > 0) == (
+        "Amount",
+        900,
+        [31, 49],
+        True,
+    )
+    assert not any("reasons" in run.variables for run in approved)
+
+
+def test_nothing_is_called_usual_before_enough_has_been_seen(rig, pay):
+    assert {reason["usual"] for reason in pay(900).variables["reasons"]} == {None}
+
+
+def test_a_score_that_cannot_be_explained_still_raises_its_alert(rig, pay):
+    rig.serve("casewright.score", lambda job: {"score": 0.7, "model_version": "elsewhere"})
+
+    pay(900)
+
+    assert [alert["reasons"] for alert in rig.runs("fraud_case")[0].variables["alerts"]] == [[]]
+
+
 def test_an_alert_that_the_handler_was_not_shown_sends_the_case_back(rig, pay):
     pay(900, "seen")
     submit = verdict("genuine", alerts_shown=1)

@@ -26,8 +26,9 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.argument("model_file", metavar="MODEL.zip", type=EXISTING_FILE)
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy this column, such as an id. Repeatable.")
+@click.option("--contributions", is_flag=True, help="Also print how much each input moved the score: Shapley values.")
 @spelling_options
-def command(model_file: Path, file: Path, keep: tuple[str, ...], spelling: Spelling) -> None:
+def command(model_file: Path, file: Path, keep: tuple[str, ...], contributions: bool, spelling: Spelling) -> None:
     """Score each row of the table FILE with an H2O MOJO, and print the predictions as CSV, in the same order.
 
     A bad row is reported and gets empty predictions; the other rows are scored, and the exit status is 1.
@@ -35,6 +36,9 @@ def command(model_file: Path, file: Path, keep: tuple[str, ...], spelling: Spell
     if model_file.stat().st_size > UNPACKED_BYTES_MAX:
         raise TooLarge(f"{model_file} is past the limit of {UNPACKED_BYTES_MAX:,} bytes for a model")
     model = read_model(str(model_file), model_file.read_bytes())
+    if contributions:
+        model.contributions(model.encode([]))  # so that a model with none is refused before anything is printed
+    explained = [*(f"contribution_{name}" for name in model.inputs), "baseline"] if contributions else []
     table = open_table(file, spelling)
     sources, kept = find_columns(table, model.inputs, "the model"), list(find_columns(table, keep, "--keep").values())
     kinds: dict[str, Kind] = {
@@ -45,9 +49,9 @@ def command(model_file: Path, file: Path, keep: tuple[str, ...], spelling: Spell
     copies = table.read(dict.fromkeys(kept, "any")) if kept else None
 
     output = csv.writer(sys.stdout, lineterminator="\n")
-    output.writerow(map(as_text, [*kept, *model.columns]))
+    output.writerow(map(as_text, [*kept, *model.columns, *explained]))
     bad_rows = 0
-    for row, cells in score_rows(model, sources, rows):
+    for row, cells in score_rows(model, sources, rows, contributions):
         if isinstance(row, BadRow):
             bad_rows += 1
             click.echo(Finding(table.name, row.message, row.column, row.line), err=True)
@@ -86,15 +90,18 @@ def noting_unseen_levels(
 
 
 def score_rows(
-    model: Model, sources: Mapping[str, str], rows: Iterator[Row | BadRow]
+    model: Model, sources: Mapping[str, str], rows: Iterator[Row | BadRow], contributions: bool
 ) -> Iterator[tuple[Row | BadRow, Sequence[Any]]]:
     """Each row with its predictions. `sources` names the table's column for each input."""
     while batch := list(islice(rows, BATCH_ROWS)):
         good = [row.values for row in batch if isinstance(row, Row)]
-        columns = model.predict([{name: values[column] for name, column in sources.items()} for values in good])
+        inputs = [{name: values[column] for name, column in sources.items()} for values in good]
+        columns = list(model.predict(inputs).values())
         if model.classes:
-            columns["predict"] = list(map(as_text, columns["predict"]))
-        predictions = zip(*columns.values(), strict=True)
+            columns[0] = list(map(as_text, columns[0]))
+        if contributions:
+            columns += model.contributions(model.encode(inputs)).T.tolist()
+        predictions = zip(*columns, strict=True)
         for row in batch:
             cells = next(predictions) if isinstance(row, Row) else [None] * len(columns)
             if isinstance(row, Row) and cells[0] is None:

@@ -10,6 +10,7 @@ from workers.handlers import handler
 
 handler(scoring.FEATURES_TOPIC, batch=1000)(scoring.features_for)
 handler(scoring.SCORE_TOPIC, batch=1000)(scoring.scores_for)
+handler(scoring.EXPLAIN_TOPIC, batch=100)(scoring.reasons_for)
 handler("casewright.emit")(emit)
 handler("casewright.kafka", batch=1000)(publish)
 handler("casewright.http")(call_url)

@@ -4,10 +4,12 @@ import math
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from benchmarks.genmodel import score_with_genmodel
 from bpmn.errors import InvalidFiles
-from orchestrator.mojo import read_model
+from orchestrator.mojo import Unexplained, read_model
 from tests.support.h2o import predicted_by_h2o, start_cluster, trained, write_table
 
 TARGETS = ("fraud", "verdict", "kind", "cost", "visits")
@@ -97,6 +99,34 @@ def test_scores_and_column_names_equal_those_of_h2o(table, tmp_path, algorithm, 
     assert (model.algorithm, list(ours)) == (algorithm, list(theirs))
     for name, values in ours.items():
         assert values == pytest.approx(theirs[name], abs=1e-9), name
+    assert_that_contributions_add_up(model, parameters)
+
+
+def assert_that_contributions_add_up(model, parameters):
+    matrix = model.encode(UNSEEN_ROWS)
+    if model.category == "multinomial" or {"binomial_double_trees", "missing_values_handling"} & set(parameters):
+        with pytest.raises(Unexplained):
+            model.contributions(matrix)
+        return
+    sums = model.contributions(matrix).sum(axis=1)
+    scores = model.predict_matrix(matrix)[model.columns[2] if model.classes else model.score_column]
+    # Whatever the link, the score must rise with the sum.
+    assert np.diff(scores[sums.argsort()]).min() > -1e-9
+    if model.algorithm in ("drf", "isolation-forest") or parameters == {"lambda_": 0}:
+        assert sums == pytest.approx(scores, abs=1e-9)
+    elif model.classes and "balance_classes" not in parameters:
+        assert 1 / (1 + np.exp(-sums)) == pytest.approx(scores, abs=1e-9)
+
+
+@pytest.mark.parametrize(("algorithm", "target"), [("gbm", "fraud"), ("drf", "cost")])
+def test_contributions_equal_those_of_h2o(table, tmp_path, algorithm, target):
+    estimator, model = small_model(table, algorithm, target, {"max_depth": 6})
+    matrix = model.encode(UNSEEN_ROWS)
+    mojo = Path(estimator.download_mojo(str(tmp_path))).read_bytes()
+
+    theirs, _ = score_with_genmodel(mojo, matrix, contributions=True)
+
+    assert model.contributions(matrix) == pytest.approx(theirs, abs=1e-5)  # H2O computes them in single precision
 
 
 @pytest.mark.filterwarnings("ignore:We have detected that your response column")

@@ -82,3 +82,15 @@ def test_copied_text_and_class_names_cannot_become_formulas(score):
     rows = list(csv.reader(io.StringIO(result.stdout)))
     assert rows[0] == ["note", "predict", "ok", "'@risk"]
     assert [row[:2] for row in rows[1:]] == [["'=1+1", "'@risk"], ["-5", "ok"]]
+
+
+def test_contributions_follow_the_prediction_and_add_up_to_it(score):
+    result = score("channel,amount\nweb,8\natm,lots\n", "--contributions")
+
+    assert result.stdout == "predict,contribution_channel,contribution_amount,baseline\n29.0,2.0,6.0,21.0\n,,,\n"
+
+
+def test_contributions_of_a_model_that_has_none_are_refused_before_any_output(score):
+    result = score("amount,channel\n250,web\n", "--contributions", files=payments_files())
+
+    assert ("cannot be explained" in str(result.exception), result.stdout) == (True, "")

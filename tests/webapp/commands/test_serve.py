@@ -66,7 +66,7 @@ def test_celery_workers_on_postgresql_each_do_their_topic_and_survive_an_empty_r
         assert topics() == {"casewright.score"}
 
         redis.flushall()
-        running.enter_context(casewright.started("worker", "--topics", "casewright.score", "casewright.emit"))
+        running.enter_context(casewright.started("worker", "--without", "casewright.features"))
         wait_until(lambda: not topics(), "the score")
 
         screen_and_review(client)
