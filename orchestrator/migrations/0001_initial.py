@@ -79,6 +79,7 @@ class Migration(migrations.Migration):
                         choices=[("active", "Active"), ("completed", "Completed"), ("cancelled", "Cancelled")]
                     ),
                 ),
+                ("suspended", models.BooleanField(db_default=False)),
                 ("snapshot", models.TextField(null=True)),
                 ("started_at", models.DateTimeField()),
                 ("ended_at", models.DateTimeField(null=True)),
@@ -185,6 +186,27 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.BigIntegerField()),
                 ("stamp", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Topic",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField(unique=True)),
+                ("paused", models.BooleanField(db_default=False)),
+                ("polled_at", models.DateTimeField(null=True)),
+                ("polled_by", models.TextField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TopicSample",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("topic", models.TextField()),
+                ("at", models.DateTimeField(db_index=True)),
+                ("done", models.IntegerField()),
+                ("failed", models.IntegerField()),
+                ("durations", models.JSONField(help_text="Pairs of a bucket and its count, from claim to report.")),
             ],
         ),
         migrations.CreateModel(
@@ -329,6 +351,24 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ExpiredMessage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("key", models.TextField()),
+                ("message", models.TextField()),
+                ("held_at", models.DateTimeField()),
+                (
+                    "problem",
+                    models.TextField(help_text="Why its receiver refused it. Later ones wait behind it.", null=True),
+                ),
+                ("expired_at", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "indexes": [models.Index(fields=["key"], name="expired_message_key")],
+            },
+        ),
+        migrations.CreateModel(
             name="File",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -350,6 +390,10 @@ class Migration(migrations.Migration):
                 ("key", models.TextField()),
                 ("message", models.TextField()),
                 ("held_at", models.DateTimeField()),
+                (
+                    "problem",
+                    models.TextField(help_text="Why its receiver refused it. Later ones wait behind it.", null=True),
+                ),
                 ("expires_at", models.DateTimeField(db_index=True, null=True)),
             ],
             options={
@@ -374,6 +418,10 @@ class Migration(migrations.Migration):
                 ("token", models.IntegerField()),
                 ("element", models.TextField()),
                 ("created_at", models.DateTimeField()),
+                (
+                    "suspended",
+                    models.BooleanField(db_default=False, help_text="With its instance. Never set on an incident."),
+                ),
                 ("topic", models.TextField()),
                 (
                     "available_at",
@@ -381,6 +429,11 @@ class Migration(migrations.Migration):
                         help_text="When its lease or back-off ends; never, in an incident.", null=True
                     ),
                 ),
+                (
+                    "on_resume",
+                    models.DateTimeField(help_text="`available_at`, which is unset while it is suspended.", null=True),
+                ),
+                ("claimed_at", models.DateTimeField(null=True)),
                 (
                     "attempt",
                     models.IntegerField(db_default=0, help_text="Counts claims, and so fences off a stale worker."),
@@ -586,9 +639,19 @@ class Migration(migrations.Migration):
                 ("token", models.IntegerField()),
                 ("element", models.TextField()),
                 ("created_at", models.DateTimeField()),
+                (
+                    "suspended",
+                    models.BooleanField(db_default=False, help_text="With its instance. Never set on an incident."),
+                ),
                 ("kind", models.TextField(help_text="message or signal")),
                 ("name", models.TextField()),
                 ("key", models.TextField()),
+                (
+                    "postponed",
+                    models.JSONField(
+                        help_text="What came while it was suspended: pairs of time and delivery.", null=True
+                    ),
+                ),
                 (
                     "instance",
                     models.ForeignKey(
@@ -621,6 +684,10 @@ class Migration(migrations.Migration):
                 ("token", models.IntegerField()),
                 ("element", models.TextField()),
                 ("created_at", models.DateTimeField()),
+                (
+                    "suspended",
+                    models.BooleanField(db_default=False, help_text="With its instance. Never set on an incident."),
+                ),
                 ("name", models.TextField()),
                 ("form", models.TextField(null=True)),
                 ("assignee", models.TextField(null=True)),
@@ -739,7 +806,15 @@ class Migration(migrations.Migration):
                 ("token", models.IntegerField()),
                 ("element", models.TextField()),
                 ("created_at", models.DateTimeField()),
+                (
+                    "suspended",
+                    models.BooleanField(db_default=False, help_text="With its instance. Never set on an incident."),
+                ),
                 ("due", models.DateTimeField(db_index=True, help_text="Unset while it has an incident.", null=True)),
+                (
+                    "on_resume",
+                    models.DateTimeField(help_text="`due`, which is unset while it is suspended.", null=True),
+                ),
                 (
                     "instance",
                     models.ForeignKey(
@@ -820,6 +895,11 @@ class Migration(migrations.Migration):
                 ("name", models.TextField()),
                 ("due", models.DateTimeField(db_index=True, null=True)),
                 ("fired", models.IntegerField(default=0)),
+                ("suspended", models.BooleanField(db_default=False)),
+                (
+                    "on_resume",
+                    models.DateTimeField(help_text="`due`, which is unset while it is suspended.", null=True),
+                ),
                 (
                     "version",
                     models.ForeignKey(
@@ -874,6 +954,20 @@ class Migration(migrations.Migration):
                         db_index=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
+                        to="orchestrator.version",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SuspendedVersion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "version",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="suspension",
                         to="orchestrator.version",
                     ),
                 ),
@@ -991,6 +1085,10 @@ class Migration(migrations.Migration):
                 ("token", models.IntegerField()),
                 ("element", models.TextField()),
                 ("created_at", models.DateTimeField()),
+                (
+                    "suspended",
+                    models.BooleanField(db_default=False, help_text="With its instance. Never set on an incident."),
+                ),
                 (
                     "source",
                     models.TextField(
@@ -1183,6 +1281,12 @@ class Migration(migrations.Migration):
             model_name="instance",
             index=models.Index(
                 condition=models.Q(("state", "cancelled")), fields=["process", "id"], name="instance_cancelled"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="instance",
+            index=models.Index(
+                condition=models.Q(("suspended", True)), fields=["process", "id"], name="instance_suspended"
             ),
         ),
         migrations.AddIndex(

@@ -17,12 +17,14 @@ from orchestrator.processes import commands as c
 from orchestrator.processes import (
     correlating,
     declared,
+    holding,
     incidents,
     instances,
     jobs,
     messages,
     rescheduling,
     signals,
+    suspending,
     tasks,
     timers,
     trouble,
@@ -49,6 +51,8 @@ DESKS: dict[Desk, tuple[type[c.Command], ...]] = {
     messages.delivering: (c.Deliver,),
     signals.desk: (c.SendSignal,),
     incidents.desk: (c.RetryIncident,),
+    suspending.desk: (c.SuspendInstance,),
+    holding.desk: (c.OnMessage,),
 }
 DESK_OF: dict[type, Desk] = {kind: desk for desk, kinds in DESKS.items() for kind in kinds}
 
@@ -194,3 +198,5 @@ def _keep_unsent(wave: Wave, follow_up: FollowUp, error: Exception) -> None:
         wave.raise_incident(follow_up.place, Incident.Source.SENDING, cause, c.stored(follow_up.command))
     else:
         logger.error("a held message could not be placed, and stays held: %s", type(error).__name__)
+        assert isinstance(follow_up.command, c.ReleaseHeld)
+        messages.note_problem((follow_up.command.name, follow_up.command.key), error)

@@ -81,7 +81,14 @@ class SendSignal(Command, frozen=True):
     """For the rest of a long broadcast: the ids of the first and the last subscription that it is for."""
 
 
-class OnInstance(Command, frozen=True):
+class Intervention(Command, frozen=True, kw_only=True):
+    """Its reason goes into the instance's history. An admin's is in the audit log too, unless its batch is."""
+
+    reason: str = ""
+    batch: int | None = None
+
+
+class OnInstance(Intervention, frozen=True):
     id: int
 
 
@@ -94,6 +101,12 @@ class SetVariables(OnInstance, frozen=True):
 
 class CancelInstance(OnInstance, frozen=True):
     reason: str = ""
+
+
+class SuspendInstance(OnInstance, frozen=True):
+    """Or resume it."""
+
+    suspended: bool = True
 
 
 class OnJob(Command, frozen=True):
@@ -124,7 +137,7 @@ class FailJob(OnJob, frozen=True, kw_only=True):
     """By default a back-off that doubles."""
 
 
-class SetJobAttempts(Command, frozen=True):
+class SetJobAttempts(Intervention, frozen=True):
     id: int
     attempts_left: int
 
@@ -180,7 +193,7 @@ class ParkTimer(Command, frozen=True):
     cause: str
 
 
-class MoveTimer(Command, frozen=True):
+class MoveTimer(Intervention, frozen=True):
     id: int
     due: datetime
 
@@ -190,9 +203,10 @@ class Deliver(Command, frozen=True):
 
     id: int
     variables: Variables = {}
+    local_variables: Variables = {}
 
 
-class RetryIncident(Command, frozen=True):
+class RetryIncident(Intervention, frozen=True):
     id: int
 
 
@@ -201,6 +215,21 @@ class ReleaseHeld(Command, frozen=True):
 
     name: str
     key: str
+
+
+class OnMessage(Command, frozen=True):
+    id: int
+    expired: bool = False
+    """Whether the id is that of an expired message, or of a held one."""
+    reason: str = ""
+
+
+class ResendMessage(OnMessage, frozen=True):
+    """An expired one is sent afresh. A held one is placed now, ahead of any that are older, or else stays."""
+
+
+class DiscardMessage(OnMessage, frozen=True):
+    pass
 
 
 RESENDABLE = {kind.__name__: kind for kind in (SendMessage, SendSignal, Deliver)}

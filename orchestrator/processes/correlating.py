@@ -10,10 +10,10 @@ from django.conf import settings
 from bpmn.engine import commands as orders
 from bpmn.errors import NotFound, Rejection
 from orchestrator.people.actors import Role
-from orchestrator.processes.commands import Correlate, Correlated
+from orchestrator.processes.commands import Correlate, Correlated, Deliver
 from orchestrator.processes.instances import has_values, owned_by
 from orchestrator.processes.keys import check_keys
-from orchestrator.processes.messages import lock_addresses
+from orchestrator.processes.messages import lock_addresses, postpone
 from orchestrator.processes.models import Instance, Subscription, Trigger
 from orchestrator.processes.wave import Wave
 
@@ -75,6 +75,10 @@ def receivers_of(message: Correlate) -> list[Receiver]:
 
 def deliver(wave: Wave, message: Correlate, receivers: list[Receiver]) -> Iterator[Correlated]:
     for root, instance, token in receivers:
+        if message.to_all and root in wave.suspended:
+            subscription = Subscription.objects.get(root=root, token=token).id
+            postpone(wave, Deliver(subscription, message.variables, message.local_variables, actor=message.actor))
+            continue
         # An earlier delivery may have interrupted this receiver.
         with suppress(NotFound):
             order = orders.Complete(token, message.variables, message.local_variables)
@@ -84,6 +88,9 @@ def deliver(wave: Wave, message: Correlate, receivers: list[Receiver]) -> Iterat
 
 def start(wave: Wave, message: Correlate) -> Iterator[Correlated]:
     for trigger in Trigger.objects.filter(kind="message", name=message.name):
+        if trigger.suspended and message.to_all:
+            continue
+        wave.require_startable(trigger.version_id)
         variables = message.variables | message.local_variables
         root, _ = wave.start(
             orders.Start(trigger.version_id, variables, message.business_key or "", trigger.element), message

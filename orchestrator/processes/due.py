@@ -6,9 +6,10 @@ from bpmn import engine
 from orchestrator import clock
 from orchestrator.catalog import process_of
 from orchestrator.database import query, transactional
+from orchestrator.processes import holding
 from orchestrator.processes.applying import apply
 from orchestrator.processes.commands import FireTimer, ParkTimer, StartProcess, restored
-from orchestrator.processes.models import Broadcast, HeldMessage, Trigger
+from orchestrator.processes.models import Broadcast, ExpiredMessage, Trigger
 
 logger = logging.getLogger(__name__)
 
@@ -21,15 +22,18 @@ def do_what_is_due() -> bool:
     timers = ids_of("SELECT id FROM orchestrator_timer WHERE due <= %s ORDER BY due, id", now)
     starts = ids_of("SELECT id FROM orchestrator_trigger WHERE due <= %s", now)
     expired = ids_of("SELECT id FROM orchestrator_heldmessage WHERE expires_at <= %s", now)
+    forgotten = ids_of("SELECT id FROM orchestrator_expiredmessage WHERE expired_at <= %s", now - holding.KEPT)
     broadcasts = ids_of("SELECT id FROM orchestrator_broadcast ORDER BY id")
     fire(timers)
     for trigger in starts:
         start_on_time(trigger)
     if expired:
-        HeldMessage.objects.filter(id__in=expired, expires_at__lte=now).delete()
+        holding.expire(expired)
+    if forgotten:
+        ExpiredMessage.objects.filter(id__in=forgotten).delete()
     if broadcasts:
         go_on_with(broadcasts[0])
-    return bool(timers or starts or expired or broadcasts)
+    return bool(timers or starts or expired or forgotten or broadcasts)
 
 
 def ids_of(sql: str, *parameters: object) -> list[int]:

@@ -1,21 +1,20 @@
 """Claims by outside workers, who may ask for several topics at once, and for only some of a topic's jobs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Length
+from django.db.models import Q, QuerySet
 
 from bpmn.feel import Variables
 from orchestrator import clock
-from orchestrator.database import execute, query, transactional
+from orchestrator.database import transactional
+from orchestrator.processes import pulse
 from orchestrator.processes.instances import has_values
-from orchestrator.processes.leases import SNAPSHOTS_BYTES_MAX, topics_with_work
+from orchestrator.processes.leases import SNAPSHOTS_BYTES_MAX, hand_out, topics_with_work
 from orchestrator.processes.models import Job
 
 JOBS_MAX = 1000
@@ -40,7 +39,8 @@ class Fetched:
 
 
 def fetch(jobs: QuerySet[Job], worker: str, wishes: Sequence[Wish], count: int, order: str) -> list[Fetched]:
-    """Claim the first of `jobs` by `order`, a column with or without a minus. Where there is none, it only reads."""
+    """Claim the first of `jobs` by `order`, a column with or without a minus. Where there is none, it takes no lock."""
+    pulse.note_poll([wish.topic for wish in wishes], worker)
     count, ready = min(count, JOBS_MAX), topics_with_work()
     wanted = {place: matching(wish, count, order) for place, wish in enumerate(wishes) if wish.topic in ready}
     return _claim(jobs, worker, wishes, wanted, count, order) if wanted and count else []
@@ -67,21 +67,14 @@ def _claim(
     jobs: QuerySet[Job], worker: str, wishes: Sequence[Wish], wanted: dict[int, Q], count: int, order: str
 ) -> list[Fetched]:
     now = clock.now()
-    ready = jobs.filter(available_at__lte=now).annotate(size=Length(F("root__snapshot"))).order_by(order, "id")
+    ready = jobs.filter(available_at__lte=now).order_by(order, "id")
     ready = ready.select_for_update(skip_locked=True, of=["self"])
     # By id, as two wishes may match one job.
     found = {job.id: (job, place) for place, where in wanted.items() for job in ready.filter(where)[:count]}
     first = sorted(found.values(), key=lambda pair: getattr(pair[0], order.lstrip("-")), reverse=order[0] == "-")
-    sizes_before = accumulate((job.size for job, _ in first), initial=0)
-    taken = [pair for pair, size in zip(first[:count], sizes_before, strict=False) if size < SNAPSHOTS_BYTES_MAX]
-
-    by_lease = defaultdict(list)
-    for job, place in taken:
-        job.worker, job.available_at = worker, now + wishes[place].lease
-        by_lease[job.available_at].append(job.id)
-    for until, ids in by_lease.items():
-        sql = "UPDATE orchestrator_job SET attempt = attempt + 1, worker = %s, available_at = %s WHERE id = ANY(%s)"
-        execute(sql, worker, until, ids)
-    sql = "SELECT id, snapshot FROM orchestrator_instance WHERE id = ANY(%s)"
-    snapshots = dict(query(sql, [job.root_id for job, _ in taken]))
-    return [Fetched(job, place, snapshots[job.root_id]) for job, place in taken]
+    offers = [(job.id, job.root_id, now + wishes[place].lease) for job, place in first[:count]]
+    roots = hand_out(offers, worker, SNAPSHOTS_BYTES_MAX, is_ours=False)
+    taken = [Fetched(job, place, snapshot) for (job, place), (_, snapshot) in zip(first, roots, strict=False)]
+    for each in taken:
+        each.job.worker, each.job.available_at = worker, now + wishes[each.wish].lease
+    return taken

@@ -1,6 +1,6 @@
 """Starting, changing and cancelling instances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -14,7 +14,7 @@ from orchestrator.catalog.models import Kind, Version
 from orchestrator.database import lock_names, query
 from orchestrator.people.actors import Role
 from orchestrator.processes import history
-from orchestrator.processes.commands import CancelInstance, Placed, SetVariables, StartProcess
+from orchestrator.processes.commands import CancelInstance, OnInstance, Placed, SetVariables, StartProcess
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import Instance
 from orchestrator.processes.wave import Wave
@@ -33,6 +33,7 @@ def starting(wave: Wave, commands: list[StartProcess]) -> Callable[[StartProcess
         version = version_named(wave, command.process)
         if command.id and (version.key, command.id) in earlier:
             return Placed(earlier[version.key, command.id], started=True, repeated=True)
+        wave.require_startable(version.id)
         order = orders.Start(version.id, command.variables, command.business_key, command.element)
         root, _ = wave.start(order, command)
         if command.id:
@@ -50,23 +51,33 @@ def version_named(wave: Wave, process: str | int) -> Version:
     return version
 
 
-def changing(wave: Wave, commands: list[SetVariables | CancelInstance]) -> Callable[..., None]:
+def locked_places(wave: Wave, commands: Sequence[OnInstance]) -> Callable[[OnInstance], tuple[int, int]]:
+    """Locks their roots, and returns the function that gives a command's root and call."""
     sql = "SELECT id, coalesce(root_id, id), call FROM orchestrator_instance WHERE id = ANY(%s)"
     places = {id: (root, call) for id, root, call in query(sql, [command.id for command in commands])}
     wave.lock({root for root, _ in places.values()})
 
+    def place_of(command: OnInstance) -> tuple[int, int]:
+        if command.id not in places or places[command.id][0] not in wave.roots:
+            raise NotFound(f"there is no instance {command.id}")
+        return places[command.id]
+
+    return place_of
+
+
+def changing(wave: Wave, commands: list[SetVariables | CancelInstance]) -> Callable[..., None]:
+    place_of = locked_places(wave, commands)
+
     def change(command: SetVariables | CancelInstance) -> None:
         command.actor.require(Role.SERVICE)
-        if command.id not in places:
-            raise NotFound(f"there is no instance {command.id}")
-        root, call = places[command.id]
+        root, call = place_of(command)
         if isinstance(command, SetVariables):
             order = orders.SetVariables(command.variables, command.removed, command.token or call, command.local)
             wave.step(root, order, command)
         elif call:
             raise Rejection(f"the instance {command.id} was called by another; cancel their root, {root}")
         else:
-            wave.step(root, orders.Cancel(), command, reason=command.reason)
+            wave.step(root, orders.Cancel(), command)
 
     return change
 

@@ -1,13 +1,15 @@
 """How a job ends: done, in a BPMN error, or in a failure that is tried again until it becomes an incident."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, timedelta
+
+from django.db import transaction
 
 from bpmn.engine import commands as orders
 from bpmn.errors import Conflict, NotFound
 from orchestrator.database import query
 from orchestrator.people.actors import Role
-from orchestrator.processes import trouble
+from orchestrator.processes import pulse, trouble
 from orchestrator.processes.commands import CompleteJob, FailJob, OnJob, SetJobAttempts, ThrowJobError
 from orchestrator.processes.models import Incident, Job
 from orchestrator.processes.wave import Place, Wave
@@ -21,25 +23,32 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
     ids = [command.id for command in commands]
     wave.lock_owners(Job, ids)
     # The rows are locked too, as a claim does not lock the instance.
-    sql = "SELECT id, root_id, token, worker, attempt FROM orchestrator_job WHERE id = ANY(%s) ORDER BY id FOR UPDATE"
-    claims = {row[0]: row for row in query(sql, ids)}
+    sql = "SELECT id, root_id, token, worker, attempt, topic, claimed_at FROM orchestrator_job WHERE id = ANY(%s)"
+    claims = {row[0]: row for row in query(f"{sql} ORDER BY id FOR UPDATE", ids)}
+    reports: list[tuple[str, bool, float]] = []
+    transaction.on_commit(lambda: pulse.note_reports(reports), robust=True)
 
     def carry_out(command: OnJob | SetJobAttempts) -> None:
         command.actor.require(Role.SERVICE)
         if command.id not in claims:
             raise NotFound(f"the job {command.id} does not exist, or has ended")
-        _, root, token, worker, attempt = claims[command.id]
+        _, root, token, worker, attempt, topic, claimed_at = claims[command.id]
         if isinstance(command, SetJobAttempts):
             set_attempts(wave, Job.objects.get(id=command.id), command.attempts_left)
             wave.note(root, command, job=command.id, attempts_left=command.attempts_left)
-        elif is_stale(command, worker, attempt):
+            return
+        wave.require_running(root)
+        if is_stale(command, worker, attempt):
             raise Conflict(f"the job {command.id} is not held by {command.worker!r}; it was last claimed by {worker!r}")
-        elif isinstance(command, CompleteJob):
+        if isinstance(command, CompleteJob):
             wave.step(root, orders.Complete(token, command.variables, command.local_variables), command)
         elif isinstance(command, ThrowJobError):
             wave.step(root, orders.ThrowError(token, command.code, command.message, command.variables), command)
         elif isinstance(command, FailJob):
             fail(wave, Job.objects.get(id=command.id), command)
+        if claimed_at:
+            took = wave.now - (claimed_at if claimed_at.tzinfo else claimed_at.replace(tzinfo=UTC))
+            reports.append((topic, isinstance(command, FailJob), took.total_seconds()))
 
     return carry_out
 
@@ -64,11 +73,11 @@ def set_attempts(wave: Wave, job: Job, attempts_left: int) -> None:
     incident = Incident.objects.filter(root=job.root_id, token=job.token, source=Incident.Source.JOB, resolved_at=None)
     job.attempts_left, job.unreported = max(attempts_left, 0), 0
     if job.attempts_left:
-        job.available_at = job.available_at or wave.now
+        job.available_at = job.available_at or job.on_resume or wave.now
         incident.update(resolved_at=wave.now)
         wave.ready_topics.add(job.topic)
     else:
-        job.available_at = None
+        job.available_at = job.on_resume = None
         if not incident.exists():
             place = Place(job.root_id, job.instance_id, job.token, job.element)
             wave.raise_incident(place, Incident.Source.JOB, job.error or "no attempts are left", job=job)

@@ -1,6 +1,7 @@
 """Handing jobs to workers. A claim is a lease: when it runs out, another worker may take the job."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
@@ -15,7 +16,7 @@ from bpmn.feel import Variables
 from orchestrator import clock
 from orchestrator.database import execute, query, transactional
 from orchestrator.limits import MB
-from orchestrator.processes import models, waking
+from orchestrator.processes import models, pulse, waking
 from orchestrator.processes.applying import apply
 from orchestrator.processes.commands import FailJob
 
@@ -71,6 +72,7 @@ OFFERS = """
            job.created_at, job.root_id, job.token, job.unreported
     FROM (
         SELECT * FROM orchestrator_job WHERE topic = %s AND available_at <= %s {among}
+        AND NOT EXISTS (SELECT 1 FROM orchestrator_topic WHERE name = %s AND paused)
         ORDER BY available_at, id LIMIT %s FOR UPDATE SKIP LOCKED
     ) job
     JOIN orchestrator_instance own ON own.id = job.instance_id
@@ -90,11 +92,13 @@ TOPICS_WITH_WORK = """
         SELECT (SELECT min(topic) FROM orchestrator_job WHERE topic > topics.topic) FROM topics WHERE topic IS NOT NULL
     )
     SELECT topic FROM topics WHERE (SELECT min(available_at) FROM orchestrator_job WHERE topic = topics.topic) <= %s
+    AND topic NOT IN (SELECT name FROM orchestrator_topic WHERE paused)
 """
 
 
 def claim(topic: str, worker: str, count: int, lease: timedelta, among: list[int] | None = None) -> list[Job]:
     """Up to `count` of the oldest jobs of a topic; or all that are ready `among` some ids."""
+    pulse.note_poll([topic], worker)
     return [
         Job(*offer[:7], revision, topic, offer.created_at.replace(tzinfo=UTC), engine.variables(snapshot, offer.token))
         for offer, revision, snapshot in _lease(topic, worker, count, lease, among)
@@ -107,37 +111,56 @@ def _lease(
 ) -> list[tuple[Offer, int, str]]:
     now = clock.now()
     if among is None:
-        offers = _until_suspect([Offer(*row) for row in query(OFFERS.format(among=""), topic, now, count)])
+        offers = _until_suspect([Offer(*row) for row in query(OFFERS.format(among=""), topic, now, topic, count)])
     else:
-        offers = [Offer(*row) for row in query(OFFERS.format(among="AND id = ANY(%s)"), topic, now, among, count)]
+        offers = [
+            Offer(*row) for row in query(OFFERS.format(among="AND id = ANY(%s)"), topic, now, among, topic, count)
+        ]
     if not offers:
         return []
-    taken = list(_with_roots(offers, SNAPSHOTS_BYTES_MAX if among is None else math.inf))
-    sql = "UPDATE orchestrator_job SET attempt = attempt + 1, unreported = unreported + 1, worker = %s,"
-    execute(f"{sql} available_at = %s WHERE id = ANY(%s)", worker, now + lease, [offer.id for offer, _, _ in taken])
+    room_bytes = SNAPSHOTS_BYTES_MAX if among is None else math.inf
+    roots = hand_out([(offer.id, offer.root, now + lease) for offer in offers], worker, room_bytes, is_ours=True)
     if among is None and offers[0].unreported >= UNREPORTED_MAX:
         cause = f"{UNREPORTED_MAX} workers in a row took this job and never reported; it may be what stops them"
         apply([FailJob(offers[0].id, worker, error=cause, attempts_left=0)])
         return []
-    return taken
+    return [(offer, *root) for offer, root in zip(offers, roots, strict=False)]
+
+
+def hand_out(
+    jobs: list[tuple[int, int, datetime]], worker: str, room_bytes: float, is_ours: bool
+) -> list[tuple[int, str]]:
+    """Lease as many locked jobs as there is room for, each given as its id, its root and the end of its lease.
+
+    Returns the revision and snapshot of each one's root. Only our own workers are suspected when they do not report.
+    """
+    roots = list(_roots_within([root for _, root, _ in jobs], room_bytes))
+    by_end = defaultdict(list)
+    for id, _, until in jobs[: len(roots)]:
+        by_end[until].append(id)
+    for until, ids in by_end.items():
+        sql = """UPDATE orchestrator_job SET attempt = attempt + 1, unreported = unreported + %s, worker = %s,
+                 claimed_at = %s, available_at = %s WHERE id = ANY(%s)"""
+        execute(sql, int(is_ours), worker, clock.now(), until, ids)
+    return roots
 
 
 def _until_suspect(offers: list[Offer]) -> list[Offer]:
     return list(takewhile(lambda offer: offer.unreported < UNREPORTED_BEFORE_ALONE, offers)) or offers[:1]
 
 
-def _with_roots(offers: list[Offer], room_bytes: float) -> Iterator[tuple[Offer, int, str]]:
-    """Each with its root's revision and snapshot. A large snapshot is read once, and only while there is room."""
-    roots = {id: rest for id, *rest in query(ROOTS, SMALL_SNAPSHOT_BYTES, list({offer.root for offer in offers}))}
+def _roots_within(ids: list[int], room_bytes: float) -> Iterator[tuple[int, str]]:
+    """The revision and snapshot of each. A large snapshot is read once, and only while there is room."""
+    roots = {id: rest for id, *rest in query(ROOTS, SMALL_SNAPSHOT_BYTES, list(set(ids)))}
     large: dict[int, str] = {}
-    for offer in offers:
-        revision, small = roots[offer.root]
-        if small is None and offer.root not in large:
+    for root in ids:
+        revision, small = roots[root]
+        if small is None and root not in large:
             if room_bytes <= 0:
                 return
-            [(large[offer.root],)] = query("SELECT snapshot FROM orchestrator_instance WHERE id = %s", offer.root)
-            room_bytes -= len(large[offer.root])
-        yield offer, revision, small or large[offer.root]
+            [(large[root],)] = query("SELECT snapshot FROM orchestrator_instance WHERE id = %s", root)
+            room_bytes -= len(large[root])
+        yield revision, small or large[root]
 
 
 @transactional
@@ -160,10 +183,13 @@ def renew(jobs: list[int], worker: str, lease: timedelta) -> int:
 def take(id: int, worker: str, lease: timedelta) -> None:
     """Claim one job by its id, unless another worker holds it."""
     job, now = _locked(id), clock.now()
+    if job.suspended:
+        raise Conflict(f"the job {id} is suspended, with its instance")
     if job.worker not in (None, worker) and job.available_at and job.available_at > now:
         raise Conflict(f"the job {id} is held by {job.worker!r}")
     job.worker, job.attempt, job.available_at = worker, job.attempt + 1, job.available_at and now + lease
-    job.save(update_fields=["worker", "attempt", "available_at"])
+    job.claimed_at = now
+    job.save(update_fields=["worker", "attempt", "available_at", "claimed_at"])
 
 
 @transactional

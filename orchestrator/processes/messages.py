@@ -13,12 +13,14 @@ from django.db.models import Q
 from bpmn.engine import commands as orders
 from bpmn.engine import effects
 from bpmn.errors import NotFound, Rejection
+from orchestrator import clock
 from orchestrator.database import insert_rows, lock_names, query
 from orchestrator.people.actors import Role
 from orchestrator.processes.commands import Deliver, Placed, ReleaseHeld, SendMessage, restored, stored
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import HeldMessage, Receipt, Subscription
 from orchestrator.processes.wave import Address, Wave
+from orchestrator.processes.writes import storable
 
 
 def desk(wave: Wave, commands: list[SendMessage | ReleaseHeld]) -> Callable[[SendMessage | ReleaseHeld], object]:
@@ -72,6 +74,17 @@ def releases(wave: Wave) -> list[ReleaseHeld]:
     return [ReleaseHeld(*address) for address in holding(wave.opened)]
 
 
+def note_placed(message: SendMessage, placed: Placed) -> None:
+    if message.id:
+        Receipt.objects.filter(name=message.name, message_id=message.id).update(instance=placed.instance)
+
+
+def note_problem(address: Address, error: Exception) -> None:
+    """On the oldest message at an address, so that an admin sees what blocks the key."""
+    held = HeldMessage.objects.filter(name=address[0], key=address[1]).exclude(expires_at__lte=clock.now())
+    HeldMessage.objects.filter(id__in=held.order_by("id").values("id")[:1]).update(problem=storable(str(error)))
+
+
 class Post:
     """Who can take the messages at some addresses, kept up to date as they are placed."""
 
@@ -84,8 +97,8 @@ class Post:
         wave.lock({root for waiters in self.waiting.values() for root, _ in waiters})
         self.queued = set(holding(addresses))
         keys, names = keys_and_names(addresses)
-        sql = "SELECT name, version_id, element FROM orchestrator_trigger WHERE kind = 'message' AND name = ANY(%s)"
-        self.starts = {name: (version, element) for name, version, element in query(sql, names)}
+        sql = "SELECT name, version_id, element, suspended FROM orchestrator_trigger WHERE kind = 'message'"
+        self.starts = {name: rest for name, *rest in query(f"{sql} AND name = ANY(%s)", names)}
         sql = "SELECT process, start_key, id FROM orchestrator_instance WHERE start_key = ANY(%s) AND ended_at IS NULL"
         self.started = {(process, key): id for process, key, id in query(sql, keys)}
 
@@ -113,14 +126,14 @@ class Post:
             message = restored(oldest.message)
             try:
                 placed = self.place(message)
-            except Rejection:
+            except Rejection as refusal:
                 # Its receiver is full. It stays held, for the instance that comes after.
+                note_problem(address, refusal)
                 return
             if placed is None:
                 return
             oldest.delete()
-            if message.id:
-                Receipt.objects.filter(name=message.name, message_id=message.id).update(instance=placed.instance)
+            note_placed(message, placed)
         if self.can_place(address):
             self.queued.discard(address)
 
@@ -128,26 +141,27 @@ class Post:
         return bool(self.waiting[address]) or self.can_start(*address)
 
     def can_start(self, name: str, key: str) -> bool:
-        if name not in self.starts:
+        if name not in self.starts or self.starts[name][2]:
             return False
         earlier = self.started.get((self.wave.catalog.version(self.starts[name][0]).key, key))
         return earlier is None or (earlier in self.wave.roots and not self.wave.roots[earlier].is_active)
 
     def place(self, message: SendMessage) -> Placed | None:
         waiters = self.waiting[message.name, message.key]
-        while waiters:
-            root, token = waiters[0]
+        while waiter := next((each for each in waiters if each[0] not in self.wave.suspended), None):
+            root, token = waiter
             try:
                 done = self.wave.step(root, orders.Complete(token, message.variables), message, message=message.name)
             except NotFound:
-                del waiters[0]
+                waiters.remove(waiter)
             else:
                 self.learn(root, done)
                 return Placed(root)
-        return self.start(message) if self.can_start(message.name, message.key) else None
+        # A waiter that is left is suspended, and the message is kept for it.
+        return self.start(message) if not waiters and self.can_start(message.name, message.key) else None
 
     def start(self, message: SendMessage) -> Placed:
-        version, element = self.starts[message.name]
+        version, element, _ = self.starts[message.name]
         business_key = message.key if message.business_key is None else message.business_key
         root, done = self.wave.start(orders.Start(version, message.variables, business_key, element), message)
         root.event = message.event
@@ -164,7 +178,7 @@ class Post:
 
     def hold(self, message: SendMessage) -> Placed:
         can_start_later = message.name in self.starts
-        if message.time_to_live <= timedelta() and not can_start_later:
+        if message.time_to_live <= timedelta() and not (can_start_later or self.waiting[message.name, message.key]):
             raise NotFound(f"nothing waits for the message {message.name!r} with the key {message.key!r}")
         text = stored(message)
         settings.LIMITS.check("variables_bytes", len(text), "the message's size")
@@ -186,7 +200,19 @@ def delivering(wave: Wave, commands: list[Deliver]) -> Callable[[Deliver], Place
         if command.id not in subscriptions:
             raise NotFound("the instance has stopped waiting for this")
         _, root, instance, token, kind, name = subscriptions[command.id]
-        wave.step(root, orders.Complete(token, command.variables), command, **{kind: name})
+        if root in wave.suspended:
+            postpone(wave, command)
+            return Placed(None)
+        wave.step(root, orders.Complete(token, command.variables, command.local_variables), command, **{kind: name})
         return Placed(instance)
 
     return deliver
+
+
+def postpone(wave: Wave, delivery: Deliver) -> None:
+    """Until its suspended receiver is resumed."""
+    subscription = Subscription.objects.get(id=delivery.id)
+    subscription.postponed = [*(subscription.postponed or ()), (wave.now.timestamp(), stored(delivery))]
+    size = sum(len(text) for _, text in subscription.postponed)
+    settings.LIMITS.check("variables_bytes", size, "what has come for this suspended instance")
+    subscription.save(update_fields=["postponed"])

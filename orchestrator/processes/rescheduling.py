@@ -17,10 +17,11 @@ def desk(wave: Wave, commands: list[MoveTimer]) -> Callable[[MoveTimer], None]:
         timer = Timer.objects.filter(id=command.id).first()
         if timer is None:
             raise NotFound(f"the timer {command.id} does not exist, or has fired")
+        wave.require_running(timer.root_id)
         if timer.due is None:
             raise Conflict(f"the timer {command.id} has an incident; retry that")
-        timer.due = command.due
+        before, timer.due = timer.due, command.due
         timer.save(update_fields=["due"])
-        wave.note(timer.root_id, command, element=timer.element, due=command.due)
+        wave.note(timer.root_id, command, element=timer.element, due=command.due, before=before)
 
     return move

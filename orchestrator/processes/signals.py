@@ -18,7 +18,7 @@ def desk(wave: Wave, commands: list[SendSignal]) -> Callable[[SendSignal], None]
     def send(signal: SendSignal) -> None:
         signal.actor.require(Role.SERVICE)
         if signal.subscriptions is None:
-            for trigger in Trigger.objects.filter(kind="signal", name=signal.name).order_by("id"):
+            for trigger in Trigger.objects.filter(kind="signal", name=signal.name, suspended=False).order_by("id"):
                 wave.start(orders.Start(trigger.version_id, signal.variables, element=trigger.element), signal)
         waiting = subscribers(signal)
         batch = list(waiting.order_by("id")[:BATCH])

@@ -22,6 +22,7 @@ def desk(wave: Wave, commands: list[FireTimer | ParkTimer]) -> Callable[[FireTim
         if command.id not in timers:
             raise NotFound(f"the timer {command.id} does not exist, or has fired")
         is_due, place = timers[command.id]
+        wave.require_running(place.root)
         if not is_due and (isinstance(command, ParkTimer) or command.only_if_due):
             raise Conflict(f"the timer {command.id} is no longer due")
         if isinstance(command, FireTimer):

@@ -1,5 +1,6 @@
 """The start events that listen: those of each process's newest version."""
 
+from django.db.models import F, Q
 from msgspec.structs import replace
 
 from bpmn import engine
@@ -8,14 +9,14 @@ from orchestrator.catalog import process_of
 from orchestrator.catalog.models import Version
 from orchestrator.processes.applying import apply, apply_all
 from orchestrator.processes.commands import Placed, ReleaseHeld, StartProcess
-from orchestrator.processes.models import HeldMessage, Trigger
+from orchestrator.processes.models import HeldMessage, SuspendedVersion, Trigger
 
 
 def listen(versions: list[Version]) -> None:
     """Let these versions take over from the earlier ones. Call it in the transaction that stores them."""
     now = clock.now()
     Trigger.objects.filter(version__key__in=[version.key for version in versions]).delete()
-    triggers = Trigger.objects.bulk_create(
+    Trigger.objects.bulk_create(
         Trigger(
             version=version,
             element=start.element,
@@ -27,7 +28,16 @@ def listen(versions: list[Version]) -> None:
         for start in process_of(version).starts
         if start.kind != "plain"
     )
-    names = [trigger.name for trigger in triggers if trigger.kind == "message"]
+    follow_suspension([version.id for version in versions])
+
+
+def follow_suspension(versions: list[int]) -> None:
+    """Let the start events of these versions rest, or listen and catch up, as the versions are suspended or not."""
+    now, triggers = clock.now(), Trigger.objects.filter(version__in=versions)
+    suspended = Q(version__in=SuspendedVersion.objects.values("version"))
+    triggers.filter(suspended, suspended=False).update(suspended=True, on_resume=F("due"), due=None)
+    triggers.filter(~suspended, suspended=True).update(suspended=False, due=F("on_resume"), on_resume=None)
+    names = triggers.filter(kind="message").values("name")
     held = HeldMessage.objects.filter(name__in=names).exclude(expires_at__lte=now)
     held.update(expires_at=None)
     apply([ReleaseHeld(*address) for address in held.values_list("name", "key").distinct()])
@@ -35,7 +45,9 @@ def listen(versions: list[Version]) -> None:
 
 def start_on_condition(like: StartProcess, version: Version | None = None) -> list[Placed]:
     """Make such a start at each conditional start event that its variables meet: in one version, or any newest."""
-    listening = Version.objects.filter(id__in=Trigger.objects.filter(kind="conditional").values("version"))
+    listening = Version.objects.filter(
+        id__in=Trigger.objects.filter(kind="conditional", suspended=False).values("version")
+    )
     starts = [
         replace(like, process=each.id, element=start.element)
         for each in ([version] if version else listening.order_by("id"))

@@ -1,6 +1,6 @@
 """Commands of one kind, applied together: locked at once, stepped in memory, and written at once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -12,15 +12,17 @@ from msgspec import Struct
 from bpmn import engine
 from bpmn.engine import commands as orders
 from bpmn.engine import effects
-from bpmn.errors import NotFound
+from bpmn.errors import Conflict, NotFound
 from bpmn.feel import Value, Variables
 from orchestrator import catalog, clock
-from orchestrator.database import query, reserve_ids
-from orchestrator.processes import history, trouble
-from orchestrator.processes.commands import Command, SendMessage, SendSignal
+from orchestrator.audit.log import record
+from orchestrator.database import query, reserve_ids, update_rows
+from orchestrator.people.actors import SYSTEM, Role
+from orchestrator.processes import freezing, history, trouble
+from orchestrator.processes.commands import Command, Intervention, SendMessage, SendSignal
 from orchestrator.processes.definitions import Definitions
 from orchestrator.processes.growth import Shortener
-from orchestrator.processes.models import Incident, Instance, Job, State, Wait
+from orchestrator.processes.models import Incident, Instance, Job, State, SuspendedVersion, Wait
 from orchestrator.processes.writes import INSTANCE_READ, InstanceRow, Writes, storable
 
 Address = tuple[str, str]
@@ -56,7 +58,11 @@ class Wave:
     def __init__(self, size: int) -> None:
         self.catalog = catalog.current()
         self.roots: dict[int, InstanceRow] = {}
+        self.suspended: set[int] = set()
+        """Of the roots."""
         self.writes = Writes()
+        self.afterwards: list[Callable[[], object]] = []
+        """What a desk has gathered from its commands, to write at once after the rest."""
         self.follow_ups: list[FollowUp] = []
         self.opened: set[Address] = set()
         """Where a held message may now be taken."""
@@ -83,8 +89,24 @@ class Wave:
         self._lock(f"IN (SELECT root_id FROM {model._meta.db_table} WHERE id = ANY(%s))", ids)
 
     def _lock(self, among: str, ids: list[int]) -> None:
-        sql = f"SELECT {INSTANCE_READ} FROM orchestrator_instance WHERE id {among} ORDER BY id FOR UPDATE"
-        self.roots |= {row[0]: InstanceRow(*row) for row in query(sql, ids)}
+        sql = f"SELECT {INSTANCE_READ}, suspended FROM orchestrator_instance WHERE id {among} ORDER BY id FOR UPDATE"
+        rows = query(sql, ids)
+        self.roots |= {row[0]: InstanceRow(*row[:-1]) for row in rows}
+        self.suspended.update(row[0] for row in rows if row[-1])
+
+    def require_running(self, root: int) -> None:
+        if root in self.suspended:
+            raise Conflict(f"the instance {root} is suspended; an admin must resume it first")
+
+    def require_startable(self, version: int) -> None:
+        if version in self._suspended_versions:
+            raise Conflict(
+                f"the process {self.catalog.version(version).key} is suspended; an admin must resume it first"
+            )
+
+    @cached_property
+    def _suspended_versions(self) -> set[int]:
+        return {id for (id,) in query(f"SELECT version_id FROM {SuspendedVersion._meta.db_table}")}
 
     def start(self, order: orders.Start, cause: Command) -> tuple[InstanceRow, list[effects.Effect]]:
         version = self.catalog.version(order.version)
@@ -100,6 +122,8 @@ class Wave:
         root, self.stepped = self.roots.get(root_id), root_id
         if root is None or not root.is_active:
             raise NotFound(f"the instance {root_id} has ended")
+        if not isinstance(cause, Intervention):
+            self.require_running(root_id)
         stepper, shortener = self._loaded.get(root_id) or self._load(root)
         done = stepper.step(order)
         facts = (shortener.shortened(fact) if type(fact) is effects.VariablesChanged else fact for fact in done)
@@ -128,13 +152,34 @@ class Wave:
         for root in list(self._loaded):
             self._save(root)
         self.writes.flush(self.now)
+        for write in self.afterwards:
+            write()
+        if self.suspended:
+            self._keep_suspended()
         for instance, incident in self.writes.begun["incident"].values():
             trouble.log_incident(instance, incident.element, Incident.Source.ELEMENT)
 
+    def _keep_suspended(self) -> None:
+        """An intervention may have begun waits, called processes or ended them."""
+        touched = self.suspended.intersection(step[0] for step in self.writes.steps)
+        freezing.freeze(touched)
+        rows = [row for row in self.writes.instances.values() if row.is_new or not row.is_active]
+        flags = [(row.is_active, row.id) for row in rows if not row.is_new or row.root_id in touched]
+        update_rows(Instance, ("suspended",), flags)
+
     def note(self, root: int, cause: Command, *facts: Struct, **noted: Value) -> None:
         """Put a command into the instance's history."""
+        if isinstance(cause, Intervention):
+            noted |= self._account_for(root, cause)
         encoded = history.encoded((history.Noted(noted), *facts) if noted else facts)
         self.writes.steps.append((root, self.now, cause.actor.name, type(cause).__name__, encoded))
+
+    def _account_for(self, root: int, cause: Intervention) -> Variables:
+        reason = storable(cause.reason)
+        if cause.batch is None and cause.actor.has(Role.ADMIN) and cause.actor.name != SYSTEM.name:
+            action = "ResumeInstance" if getattr(cause, "suspended", None) is False else type(cause).__name__
+            record(cause.actor.name, action, f"instance {root}", reason, instance=root)
+        return {name: value for name, value in (("reason", reason), ("batch", cause.batch)) if value}
 
     def raise_incident(
         self, place: Place, source: Incident.Source, cause: str, unsent: str | None = None, job: Job | None = None

@@ -25,6 +25,7 @@ class Instance(models.Model):
     revision = models.BigIntegerField(help_text="Of the catalog, at the start.")
     business_key = models.TextField()
     state = models.TextField(choices=State)
+    suspended = models.BooleanField(db_default=False)
     snapshot = models.TextField(null=True)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
@@ -43,6 +44,7 @@ class Instance(models.Model):
             models.Index(fields=["process", "id"], name="instance_process"),
             models.Index(fields=["process", "id"], name="instance_active", condition=Q(ended_at__isnull=True)),
             models.Index(fields=["process", "id"], name="instance_cancelled", condition=Q(state=State.CANCELLED)),
+            models.Index(fields=["process", "id"], name="instance_suspended", condition=Q(suspended=True)),
             models.Index(fields=["business_key"], name="instance_business_key"),
             models.Index(fields=["root"], name="instance_root", condition=Q(root__isnull=False)),
             models.Index(fields=["event"], name="instance_event", condition=Q(event__isnull=False)),
@@ -96,6 +98,7 @@ class Wait(models.Model):
     token = models.IntegerField()
     element = models.TextField()
     created_at = models.DateTimeField()
+    suspended = models.BooleanField(db_default=False, help_text="With its instance. Never set on an incident.")
 
     class Meta:
         abstract = True

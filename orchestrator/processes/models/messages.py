@@ -14,6 +14,8 @@ class Trigger(models.Model):
     name = models.TextField()
     due = models.DateTimeField(null=True, db_index=True)
     fired = models.IntegerField(default=0)
+    suspended = models.BooleanField(db_default=False)
+    on_resume = models.DateTimeField(null=True, help_text="`due`, which is unset while it is suspended.")
 
     class Meta:
         constraints = [
@@ -21,17 +23,37 @@ class Trigger(models.Model):
         ]
 
 
-class HeldMessage(models.Model):
-    """A message that nothing could take yet."""
+class SuspendedVersion(models.Model):
+    """A version of a process that starts no instances."""
 
+    version = models.OneToOneField(Version, models.CASCADE, related_name="suspension")
+
+
+class UnplacedMessage(models.Model):
     name = models.TextField()
     key = models.TextField()
     message = models.TextField()
     held_at = models.DateTimeField()
+    problem = models.TextField(null=True, help_text="Why its receiver refused it. Later ones wait behind it.")
+
+    class Meta:
+        abstract = True
+
+
+class HeldMessage(UnplacedMessage):
+    """A message that nothing could take yet."""
+
     expires_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         indexes = [models.Index(fields=["key", "name", "id"], name="held_message_address")]
+
+
+class ExpiredMessage(UnplacedMessage):
+    expired_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["key"], name="expired_message_key")]
 
 
 class Receipt(models.Model):

@@ -9,6 +9,8 @@ class Job(Wait):
 
     topic = models.TextField()
     available_at = models.DateTimeField(null=True, help_text="When its lease or back-off ends; never, in an incident.")
+    on_resume = models.DateTimeField(null=True, help_text="`available_at`, which is unset while it is suspended.")
+    claimed_at = models.DateTimeField(null=True)
     attempt = models.IntegerField(db_default=0, help_text="Counts claims, and so fences off a stale worker.")
     unreported = models.IntegerField(db_default=0, help_text="Claims by our own workers since the last report.")
     worker = models.TextField(null=True)
@@ -22,12 +24,14 @@ class Job(Wait):
 
 class Timer(Wait):
     due = models.DateTimeField(null=True, db_index=True, help_text="Unset while it has an incident.")
+    on_resume = models.DateTimeField(null=True, help_text="`due`, which is unset while it is suspended.")
 
 
 class Subscription(Wait):
     kind = models.TextField(help_text="message or signal")
     name = models.TextField()
     key = models.TextField()
+    postponed = models.JSONField(null=True, help_text="What came while it was suspended: pairs of time and delivery.")
 
     class Meta(Wait.Meta):
         indexes = [*Wait.Meta.indexes, models.Index(fields=["key", "name", "id"], name="subscription_address")]

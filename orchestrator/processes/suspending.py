@@ -1,0 +1,60 @@
+"""Stopping instances where they are, and letting them go on. A root and all that it calls are suspended together."""
+
+from collections.abc import Callable
+
+from django.db.models import Q
+
+from bpmn.errors import NotFound
+from orchestrator.database import query
+from orchestrator.people.actors import Role
+from orchestrator.processes import freezing
+from orchestrator.processes.commands import TIME_TO_LIVE, SuspendInstance, restored
+from orchestrator.processes.instances import locked_places
+from orchestrator.processes.models import HeldMessage, Instance, Subscription
+from orchestrator.processes.wave import FollowUp, Place, Wave
+
+
+def desk(wave: Wave, commands: list[SuspendInstance]) -> Callable[[SuspendInstance], None]:
+    place_of = locked_places(wave, commands)
+    before = set(wave.suspended)
+    wave.afterwards.append(lambda: write(wave, wave.suspended - before, before - wave.suspended))
+
+    def switch(command: SuspendInstance) -> None:
+        command.actor.require(Role.SERVICE)
+        root, _ = place_of(command)
+        if not wave.roots[root].is_active:
+            raise NotFound(f"the instance {root} has ended")
+        if command.suspended != (root in wave.suspended):
+            wave.suspended ^= {root}
+            wave.note(root, command, suspended=command.suspended)
+
+    return switch
+
+
+def write(wave: Wave, suspended: set[int], resumed: set[int]) -> None:
+    """The wave itself freezes the waits of whatever is suspended."""
+    for roots, flag in ((suspended, True), (resumed, False)):
+        Instance.objects.filter(Q(id__in=roots) | Q(root__in=roots, ended_at=None)).update(suspended=flag)
+    if resumed:
+        freezing.thaw(resumed)
+        sql = "SELECT DISTINCT topic FROM orchestrator_job WHERE root_id = ANY(%s)"
+        wave.ready_topics.update(topic for (topic,) in query(sql, list(resumed)))
+        catch_up(wave, resumed)
+
+
+def catch_up(wave: Wave, roots: set[int]) -> None:
+    """Deliver what came meanwhile."""
+    subscriptions = Subscription.objects.filter(root__in=roots)
+    missed = subscriptions.exclude(postponed=None)
+    deliveries = [
+        (at, FollowUp(restored(delivery), Place(each.root_id, each.instance_id, each.token, each.element)))
+        for each in missed
+        for at, delivery in each.postponed
+    ]
+    wave.follow_ups += [follow_up for _, follow_up in sorted(deliveries, key=lambda pair: pair[0])]
+    missed.update(postponed=None)
+    addresses = set(subscriptions.filter(kind="message").values_list("name", "key"))
+    lapsed = HeldMessage.objects.filter(expires_at__lte=wave.now).values_list("id", "name", "key")
+    awaited = [id for id, name, key in lapsed if (name, key) in addresses]
+    HeldMessage.objects.filter(id__in=awaited).update(expires_at=wave.now + TIME_TO_LIVE)
+    wave.opened |= addresses
