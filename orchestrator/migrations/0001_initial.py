@@ -1203,6 +1203,10 @@ class Migration(migrations.Migration):
             model_name="note",
             index=models.Index(fields=["root", "id"], name="note_root"),
         ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(fields=["instance"], name="receipt_instance"),
+        ),
         migrations.AddConstraint(
             model_name="receipt",
             constraint=models.UniqueConstraint(fields=("message_id", "name"), name="one_receipt_per_message"),

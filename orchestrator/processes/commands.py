@@ -173,6 +173,8 @@ class CompleteTask(OnTask, frozen=True):
     """Take only valid answers to the task's form. That always holds for an actor who is not trusted."""
     alerts_shown: int | None = None
     """How many of the case's `alerts` the person had before them."""
+    evidence_seen: int | None = None
+    """`Task.evidence` as the person was shown it. Refused if more has come since."""
 
 
 class ThrowTaskError(OnTask, frozen=True):

@@ -18,7 +18,7 @@ from orchestrator import catalog, clock
 from orchestrator.audit.log import record
 from orchestrator.database import query, reserve_ids, update_rows
 from orchestrator.people.actors import SYSTEM, Role
-from orchestrator.processes import freezing, history, trouble
+from orchestrator.processes import freezing, history, links, trouble
 from orchestrator.processes.commands import Command, Intervention, SendMessage, SendSignal
 from orchestrator.processes.definitions import Definitions
 from orchestrator.processes.growth import Shortener
@@ -151,6 +151,7 @@ class Wave:
     def flush(self) -> None:
         for root in list(self._loaded):
             self._save(root)
+        links.index_links(self.catalog, self.writes.instances.values())
         self.writes.flush(self.now)
         for write in self.afterwards:
             write()

@@ -64,6 +64,7 @@ class Receipt(models.Model):
     instance = hot_link(Instance, null=True, related_name="+")
 
     class Meta:
+        indexes = [models.Index(fields=["instance"], name="receipt_instance")]
         constraints = [models.UniqueConstraint(fields=["message_id", "name"], name="one_receipt_per_message")]
 
 
