@@ -114,7 +114,7 @@ def _decision(tag: Tag) -> Decide | None:
         _check_binding(tag, "camunda:decisionRefBinding")
         shape = tag.get("camunda:mapDecisionResult") or "resultList"
         if shape not in get_args(ResultShape):
-            raise Refusal(tag, f"mapDecisionResult may be {', '.join(get_args(ResultShape)[1:])}, not {shape!r}")
+            raise Refusal(tag, f"mapDecisionResult may be {', '.join(get_args(ResultShape)[1:-1])}, not {shape!r}")
         return Decide(decision, tag.get(*RESULT_VARIABLE), cast(ResultShape, shape))
     return None
 

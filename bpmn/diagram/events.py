@@ -1,8 +1,10 @@
 """Event definitions, and where each may stand."""
 
+from dataclasses import replace
 from typing import Literal, get_args
 
 from bpmn.diagram import formulas
+from bpmn.diagram.human_work import read_calendar_name
 from bpmn.diagram.model import (
     Compensation,
     Conditional,
@@ -50,7 +52,7 @@ def read_event(tag: Tag, owner: Tag, thrown: bool) -> Event:
                 raise Refusal(tag, "a signal that is limited to its own instance is not supported")
             return Signal(formulas.text(signal, signal.get("name") or signal.id))
         case "timer":
-            return _timer(tag)
+            return replace(_timer(tag), calendar=read_calendar_name(owner))
         case "conditional":
             return _conditional(tag)
         case "error":

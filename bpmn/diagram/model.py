@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from bpmn.errors import Finding
 from bpmn.feel import Expression, Value
+from bpmn.forms import FormSource
 
 if TYPE_CHECKING:
     from bpmn.diagram.human_work import HumanWork
+    from bpmn.diagram.task_rows import RowFacts
 
 Formula = Callable[[Mapping[str, Value]], Value]
 TimerForm = Literal["timeDate", "timeDuration", "timeCycle"]
-ResultShape = Literal["natural", "singleEntry", "singleResult", "collectEntries", "resultList"]
+ResultShape = Literal["natural", "singleEntry", "singleResult", "collectEntries", "resultList", "variables"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Assignment:
 class Message:
     name: Formula
     key: Formula | None = None
+    key_is_optional: bool = False
+    """Whether the business key stands in for a key that is null."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Signal:
 class Timer:
     form: TimerForm
     when: Formula
+    calendar: Formula | None = None
 
 
 @dataclass(frozen=True)
@@ -237,7 +242,7 @@ class StartTrigger:
 class Reference:
     """Something outside the diagram that an element names."""
 
-    kind: Literal["topic", "form", "decision", "process", "message"]
+    kind: Literal["topic", "form", "decision", "process", "message", "calendar"]
     key: str
     element: str
     line: int | None
@@ -254,9 +259,12 @@ class Process:
     references: list[Reference]
     properties: dict[str, str]
     """Its extension properties, in the order written."""
+    row: "RowFacts"
 
 
 @dataclass(frozen=True)
 class Diagram:
     processes: list[Process]
     warnings: list[Finding]
+    forms: list[FormSource]
+    """Those that are written in the diagram itself."""

@@ -27,6 +27,7 @@ from bpmn.diagram.model import (
 from bpmn.diagram.nodes import read_children
 from bpmn.diagram.schedules import BadSchedule, parse_schedule
 from bpmn.diagram.tags import BPMN, PREFIXES, File, Refusal, Tag
+from bpmn.diagram.task_rows import read_row_facts
 from bpmn.errors import Finding, InvalidFiles
 from bpmn.feel import NOW, ExpressionError, to_text
 from bpmn.xml import parse_xml
@@ -51,7 +52,7 @@ def read_diagram(file: str, xml: bytes) -> Diagram:
                 processes.append(_read_process(tag))
     if source.errors:
         raise InvalidFiles(sorted(dict.fromkeys(source.errors), key=lambda finding: finding.line or 0))
-    return Diagram(processes, source.warnings)
+    return Diagram(processes, source.warnings, source.forms)
 
 
 def _dialects(root: etree._Element) -> set[str]:
@@ -75,6 +76,7 @@ def _executable(definitions: Tag) -> list[Tag]:
 
 def _read_process(tag: Tag) -> Process:
     body = Element(tag.need("id"), tag.get("name") or "", "process", tag.line)
+    tag.file.process = body.id
     known_errors = len(tag.file.errors)
     read_children(tag, body, _lanes(tag))
     elements = {element.id: element for element in _elements(body)}
@@ -83,11 +85,11 @@ def _read_process(tag: Tag) -> Process:
         for element, fault in checks.faults(body):
             tag.lookup(element.id).report(fault)
         _check_compensation(tag, body, body)
-    properties = tag.properties()
+    properties, row = tag.properties(), read_row_facts(tag)
     tag.refuse_unread()
     starts = list(_starts(tag, body))
     references = [reference for element in elements.values() for reference in _references(element)]
-    return Process(body.id, body.name or body.id, body, elements, starts, references, properties)
+    return Process(body.id, body.name or body.id, body, elements, starts, references, properties, row)
 
 
 def _lanes(process: Tag) -> dict[str, str]:
@@ -137,6 +139,8 @@ def _trigger(element: Element, event: Event) -> StartTrigger:
     if isinstance(event, Conditional):
         return StartTrigger(element.id, "conditional", event=event)
     if isinstance(event, Timer):
+        if event.calendar:
+            raise BadSchedule("it cannot count working time; use a cron cycle")
         parse_schedule(event.form, to_text(event.when({NOW: ANY_TIME})))
         return StartTrigger(element.id, "timer", event=event)
     assert isinstance(event, Message | Signal)
@@ -156,6 +160,9 @@ def _references(element: Element) -> Iterator[Reference]:
             yield Reference("decision", key, element.id, element.line)
         case Call(process=Constant(key)):
             yield Reference("process", key, element.id, element.line)
+    for timed in (element.work, *element.catches):
+        if isinstance(timed, HumanWork | Timer) and isinstance(timed.calendar, Constant):
+            yield Reference("calendar", timed.calendar.value, element.id, element.line)
     for event in element.throws:
         if isinstance(event, Message) and isinstance(event.name, Constant):
             yield Reference("message", event.name.value, element.id, element.line)

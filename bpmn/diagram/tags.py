@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from lxml import etree
 
 from bpmn.errors import Finding, InvalidFiles
+from bpmn.forms import FormSource
 
 NESTING_MAX = 100
 BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL"
@@ -23,7 +24,7 @@ PREFIXES = {
 # Extensions that tune another engine or serve a modeller, and cannot change a result.
 HARMLESS = {
     "camunda": "async asyncAfter asyncBefore asyncLeave autoStoreVariables candidateStarterGroups "
-    "candidateStarterUsers diagramRelationId exclusive failedJobRetryTimeCycle followUpDate formFieldValidation "
+    "candidateStarterUsers diagramRelationId exclusive failedJobRetryTimeCycle formFieldValidation "
     "formRefBinding historyLevel historyTimeToLive isStartableInTasklist jobPriority modelerTemplate "
     "modelerTemplateVersion properties task-candidates-type taskPriority versionTag work-form-field-validation",
     "zeebe": "modelerTemplate modelerTemplateIcon modelerTemplateVersion properties taskHeaders userTask "
@@ -49,6 +50,9 @@ class File:
     warnings: list[Finding] = field(default_factory=list)
     by_id: dict[str, "Tag"] = field(default_factory=dict)
     associated: dict[str, list[str]] = field(default_factory=dict)
+    forms: list[FormSource] = field(default_factory=list)
+    process: str = ""
+    """The id of the one that is being read."""
 
 
 class Tag:
