@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, timedelta
 from decimal import Decimal, DecimalException
 
-from bpmn.feel import DECIMAL128, Expression, Scope, Value, Variables, parse_date_time, to_text
+from bpmn.feel import DECIMAL128, NOW, Expression, Scope, Value, Variables, parse_date_time, to_text
 from bpmn.feel.comparison import identity
 from bpmn.feel.library.signatures import resolve
 from bpmn.feel.library.strings import regex
@@ -17,6 +18,8 @@ TEXT_FORMATS = {
     "phone": (r"^(?:\+|00)[1-9](?:[ ().-]*\d){4,28}$", "Enter an international phone number, such as +4930664040900."),
 }
 MOMENTS: dict[str, Callable[[str], object]] = {"date": parse_date, "time": parse_time, "datetime": parse_date_time}
+# The browser's zone is not known here, so a day has passed only once it has passed everywhere.
+FURTHEST_WEST = timedelta(hours=12)
 read_number = resolve("number", 1, ())
 
 
@@ -49,8 +52,11 @@ def as_number(value: Value) -> Value:
 def check(field: Field, answer: Value, scope: Scope) -> Value:
     """The value to store."""
     empty = answer is None or answer == "" or answer == []
-    if field.setting("validate.required", scope) is True and (empty or (field.type == "checkbox" and answer is False)):
+    required = any(field.setting(f"validate.{name}", scope) is True for name in ("required", "requiredIf"))
+    if required and (empty or (field.type == "checkbox" and answer is False)):
         raise BadAnswer("This field is required.")
+    if field.type in ("checklist", "taglist") and empty:
+        check_count(field, 0, scope)
     if empty:
         return EMPTY_VALUES.get(field.type)
     return CHECKS[field.type](field, answer, scope)
@@ -80,6 +86,10 @@ def check_number(field: Field, answer: Value, scope: Scope) -> Value:
         raise BadAnswer(f"Enter {to_text(lowest)} or more.")
     if (highest := field.limit("validate.max", scope)) is not None and number > highest:
         raise BadAnswer(f"Enter {to_text(highest)} or less.")
+    if (floor := field.limit("validate.above", scope)) is not None and number <= floor:
+        raise BadAnswer(f"Enter more than {to_text(floor)}.")
+    if (ceiling := field.limit("validate.below", scope)) is not None and number >= ceiling:
+        raise BadAnswer(f"Enter less than {to_text(ceiling)}.")
     digits = field.limit("decimalDigits", scope)
     if digits is not None and len(to_text(number).partition(".")[2]) > digits:
         raise BadAnswer(f"Enter at most {to_text(digits)} decimals." if digits else "Enter a whole number.")
@@ -106,6 +116,10 @@ def check_moment(field: Field, answer: Value, scope: Scope) -> str:
     subtype = field.settings.get("subtype", "date")
     if type(answer) is not str or MOMENTS[subtype](answer) is None:
         raise BadAnswer(f"Enter a valid {subtype.replace('datetime', 'date and time')}.")
+    if field.settings.get("disallowPassedDates") and subtype != "time" and (now := scope.get(NOW)):
+        earliest_today = (now.astimezone(UTC) - FURTHEST_WEST).date()
+        if (day := parse_date(answer[:10])) and day < earliest_today:
+            raise BadAnswer("Enter a date that has not passed.")
     return answer
 
 
@@ -129,7 +143,16 @@ def check_choice(field: Field, answer: Value, scope: Scope) -> Value:
 def check_choices(field: Field, answer: Value, scope: Scope) -> list[Value]:
     if type(answer) is not list or not options(field, scope).issuperset(map(identity, answer)):
         raise BadAnswer("Choose among the options.")
-    return list({identity(choice): choice for choice in answer}.values())
+    chosen = list({identity(choice): choice for choice in answer}.values())
+    check_count(field, len(chosen), scope)
+    return chosen
+
+
+def check_count(field: Field, count: int, scope: Scope) -> None:
+    if (fewest := field.limit("validate.minItems", scope)) is not None and count < fewest:
+        raise BadAnswer(f"Give at least {to_text(fewest)}.")
+    if (most := field.limit("validate.maxItems", scope)) is not None and count > most:
+        raise BadAnswer(f"Give at most {to_text(most)}.")
 
 
 CHECKS: dict[str, Callable[[Field, Value, Scope], Value]] = {

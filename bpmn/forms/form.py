@@ -1,17 +1,21 @@
 """Which answers a form takes: only those of its declared, visible and writable fields."""
 
 from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bpmn.errors import Rejection
-from bpmn.feel import Scope, Value, Variables
+from bpmn.errors import Finding, Rejection
+from bpmn.feel import ExpressionError, Scope, Value, Variables
 from bpmn.feel.comparison import identity
-from bpmn.forms.fields import CHECKS, BadAnswer, Field, check
+from bpmn.forms.fields import CHECKS, BadAnswer, Field, check, check_count
 
 PASSES_MAX = 100
 LIST_ITEMS_MAX = 1000
 ABSENT: Any = object()
+# form-js has only fixed defaults. This custom property of a field holds an expression for one.
+DEFAULT = "properties.casewright:default"
 
 
 class InvalidAnswers(Rejection):
@@ -28,6 +32,16 @@ class Form:
     reads: frozenset[str]
     """The variables that the form needs in the browser."""
     fields: tuple[Field, ...]
+    warnings: tuple[Finding, ...] = ()
+
+    def with_defaults(self, variables: Variables) -> Variables:
+        """What the form starts from. A default that cannot be evaluated leaves its field empty."""
+        filled = variables
+        for part in outside_lists(self.fields):
+            if DEFAULT in part.expressions and dig(variables, part.path) is None:
+                with suppress(ExpressionError):
+                    filled = with_member(filled, part.path, part.setting(DEFAULT, variables))
+        return filled
 
     def validate(self, answers: Variables, variables: Variables) -> Variables:
         """The variables to set.
@@ -104,6 +118,7 @@ class Level:
         rows = [{} for _ in stored] if answer is ABSENT else answer
         if type(rows) is not list or len(rows) > LIST_ITEMS_MAX or any(type(row) is not dict for row in rows):
             raise BadAnswer(f"Give a list of at most {LIST_ITEMS_MAX:,} items.")
+        check_count(part, len(rows), self.scope())
         items = []
         for index, (row, original) in enumerate(zip(rows, originals(part, rows, stored), strict=True)):
             item = self.enter((*part.path, str(index)), row, original, current[index] if index < len(current) else None)
@@ -131,6 +146,15 @@ def originals(part: Field, rows: list[Variables], stored: list[Value]) -> list[V
     for item in reversed(stored) if marks else ():
         waiting.setdefault(identity([dig(item, path) for path in marks]), []).append(item)
     return [(waiting.get(identity([dig(row, path) for path in marks])) or [None]).pop() for row in rows]
+
+
+def outside_lists(fields: tuple[Field, ...], above: tuple[str, ...] = ()) -> Iterator[Field]:
+    """Each with its whole path."""
+    for part in fields:
+        if part.type == "group":
+            yield from outside_lists(part.children, above + part.path)
+        elif part.type in CHECKS:
+            yield replace(part, path=above + part.path)
 
 
 def is_locked(part: Field, scope: Scope) -> bool:

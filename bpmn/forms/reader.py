@@ -1,22 +1,31 @@
 """A form-js `.form` file, read into fields. What the server could not check again is refused."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from bpmn.errors import Finding, InvalidFiles, Rejection
+from bpmn.expressions import compile_text
 from bpmn.feel import Expression, Value, Variables, compile_expression, from_json, to_text
 from bpmn.feel.library.strings import regex
+from bpmn.forms.converting import wording
 from bpmn.forms.fields import CHECKS, MOMENTS, Field
-from bpmn.forms.form import Form
+from bpmn.forms.form import DEFAULT, Form
 
 CONTAINERS = ("group", "dynamiclist")
 KEYED = (*CHECKS, "expression")
 DISPLAYS = ("text", "html", "image", "table", "separator", "spacer", "button")
-NESTED_SETTINGS = ("validate", "conditional", "appearance")
+# A page loads nothing from another host, and a case keeps its files itself. So a note stands in for each of these.
+STAND_INS = {
+    "filepicker": "add files to the case instead",
+    "documentPreview": "see the case's files",
+    "iframe": "other sites cannot be shown here",
+}
+NESTED_SETTINGS = ("validate", "conditional", "appearance", "properties")
 NEVER_COMPUTED = ("id", "key", "defaultValue", "validate.pattern")
 LOCAL_NAMES = frozenset({"this", "parent", "i", "_this_", "_parent_", "_i_"})
-PATH = re.compile(r"[^.\s]+(?:\.(?!\d+(?:\.|$))[^.\s]+){0,20}")
+NAME = r"[^.\s]+(?: [^.\s]+)*"
+PATH = re.compile(rf"{NAME}(?:\.(?!\d+(?:\.|$)){NAME}){{0,20}}")
 TEMPLATE_PART = re.compile(r"\{\{(?!\s*/)(?:\s*#(?:if|loop)\b|=)?((?:[^{}]|\{[^{}]*\})+)\}\}")
 
 
@@ -33,7 +42,7 @@ def read_form(file: str, content: bytes) -> Form:
         raise InvalidFiles(reader.findings)
     # Forms from before form-js gave them ids are known by their file's name.
     key = to_text(schema.get("id")) or PurePosixPath(file).stem
-    return Form(key, schema, frozenset(reader.reads | set(variables_of(fields))), fields)
+    return Form(key, schema, frozenset(reader.reads | set(variables_of(fields))), fields, tuple(reader.warnings))
 
 
 def variables_of(fields: tuple[Field, ...]) -> Iterator[str]:
@@ -45,6 +54,7 @@ class Reader:
     def __init__(self, file: str) -> None:
         self.file = file
         self.findings: list[Finding] = []
+        self.warnings: list[Finding] = []
         self.reads: set[str] = set()
 
     def fields(self, components: Value) -> tuple[Field, ...]:
@@ -61,6 +71,8 @@ class Reader:
         return tuple(fields)
 
     def field(self, component: Variables) -> Field:
+        if to_text(component.get("type")) in STAND_INS:
+            self.put_stand_in(component)
         kind, settings = component.get("type"), flattened(component)
         if kind not in KEYED + CONTAINERS + DISPLAYS:
             raise Rejection(f"components of type {to_text(kind) or 'null'} are not supported; remove this one")
@@ -68,12 +80,25 @@ class Reader:
         children = self.fields(component.get("components", [])) if kind in CONTAINERS else ()
         return Field(kind, path_of(kind, component), settings, self.expressions(settings), children)
 
+    def put_stand_in(self, component: Variables) -> None:
+        kind, label = component["type"], to_text(component.get("label"))
+        if flattened(component).get("validate.required"):
+            raise Rejection(f"a {kind} sets no variable here, so it cannot be required; {STAND_INS[kind]}")
+        self.warnings.append(Finding(self.file, f"a {kind} is not shown: {STAND_INS[kind]}", component.get("id")))
+        kept = {name: component[name] for name in ("id", "layout", "conditional") if name in component}
+        component.clear()
+        component.update(kept, type="text", text=wording(f"{label or 'Left out'}: {STAND_INS[kind]}."))
+
     def expressions(self, settings: Variables) -> dict[str, Expression]:
         expressions = {}
         for name, setting in settings.items():
             if type(setting) is not str or name in NEVER_COMPUTED:
                 continue
-            if setting.startswith("=") and setting[1:].strip():
+            if name == DEFAULT:
+                expressions[name] = self.compiled(name, setting, compile_text)
+            elif name.startswith("properties."):
+                continue
+            elif setting.startswith("=") and setting[1:].strip():
                 expressions[name] = self.compiled(name, setting[1:])
             elif name == "valuesKey":
                 self.reads.add(setting)
@@ -82,9 +107,11 @@ class Reader:
                     self.compiled(name, text)
         return expressions
 
-    def compiled(self, setting: str, text: str) -> Expression:
+    def compiled(
+        self, setting: str, text: str, compiler: Callable[[str], Expression] = compile_expression
+    ) -> Expression:
         try:
-            expression = compile_expression(text)
+            expression = compiler(text)
         except Rejection as rejection:
             raise Rejection(f"{setting}: {rejection}") from None
         self.reads |= expression.names - LOCAL_NAMES

@@ -157,7 +157,8 @@ def test_reads_names_what_the_browser_needs():
 @pytest.mark.parametrize(
     ("component", "message"),
     [
-        (field("filepicker"), "a.form: Field_x: components of type filepicker"),
+        (field("slider"), "a.form: Field_x: components of type slider"),
+        (field("filepicker", validate={"required": True}), "cannot be required"),
         (field("textfield", conditional={"hide": "=a =="}), "Field_x: conditional.hide: expected"),
         (field("textfield", validate={"pattern": "(?=a)"}), "look-around"),
         (field("textfield", ""), "its key must be"),
