@@ -1,9 +1,12 @@
 """What a table answers, given the rules that match."""
 
-from bpmn.dmn.table import Outcome, Output, Rule, Table, evaluate_defined, matching_rules
-from bpmn.feel import Expression, ExpressionError, Value, Variables
+from bpmn.dmn.boxes import Box
+from bpmn.dmn.running import Outcome
+from bpmn.dmn.table import Output, Rule, Table, matching_rules
+from bpmn.feel import ExpressionError, Scope, Value, Variables
 from bpmn.feel.comparison import equal
 from bpmn.feel.library.signatures import resolve
+from bpmn.feel.limits import meter, spend
 
 SINGLE_HIT = ("UNIQUE", "FIRST", "ANY", "PRIORITY")
 MULTIPLE_HIT = ("COLLECT", "RULE ORDER", "OUTPUT ORDER")
@@ -11,8 +14,11 @@ BY_PRIORITY = ("PRIORITY", "OUTPUT ORDER")
 AGGREGATIONS = {name: resolve(name.lower(), 1, ()) for name in ("SUM", "MIN", "MAX", "COUNT")}
 
 
-def evaluate_table(table: Table, scope: Variables) -> Outcome:
-    hits = [(rule, row_of(table, rule.outputs, scope)) for rule in matching_rules(table, scope)]
+def evaluate_table(table: Table, scope: Scope) -> Outcome:
+    spend(table.operations + len(table.inputs) * len(scope))
+    values, outer = [column.expression.run(scope) for column in table.inputs], meter.fault
+    hits = [(rule, row_of(table, rule.outputs, scope)) for rule in matching_rules(table, values, scope)]
+    meter.fault = outer  # a cell that cannot be compared has been judged there
     if len(hits) > 1:
         hits = counting(table, hits)
     rules, rows = tuple(rule.id for rule, _ in hits), [row for _, row in hits]
@@ -21,15 +27,15 @@ def evaluate_table(table: Table, scope: Variables) -> Outcome:
     results = rows if len(table.outputs) > 1 else [row[table.outputs[0].name] for row in rows]
     if table.aggregation:
         result = aggregate(table.aggregation, results)
-        return Outcome(result, rules, [] if result is None else [{table.outputs[0].name: result}])
+        return Outcome(result, rules, [] if result is None else [{table.outputs[0].name: result}], values)
     if table.hit_policy in MULTIPLE_HIT:
-        return Outcome(results, rules, rows)
-    return Outcome(results[0] if results else None, rules, rows)
+        return Outcome(results, rules, rows, values)
+    return Outcome(results[0] if results else None, rules, rows, values)
 
 
-def row_of(table: Table, cells: tuple[Expression | None, ...], scope: Variables) -> Variables:
+def row_of(table: Table, cells: tuple[Box | None, ...], scope: Scope) -> Variables:
     pairs = zip(table.outputs, cells, strict=True)
-    return {column.name: evaluate_defined(cell, scope) if cell else None for column, cell in pairs}
+    return {column.name: cell.run(scope) if cell else None for column, cell in pairs}
 
 
 def counting(table: Table, hits: list[tuple[Rule, Variables]]) -> list[tuple[Rule, Variables]]:

@@ -1,49 +1,35 @@
 """A decision table, and which of its rules match."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
+from bpmn.dmn.boxes import Box, made_of
 from bpmn.dmn.cells import Cell
-from bpmn.feel import Expression, ExpressionError, Scope, Value, Variables, parse_date_time
-from bpmn.feel.library.signatures import resolve
+from bpmn.dmn.running import evaluate_defined
+from bpmn.dmn.types import ItemType
+from bpmn.feel import ExpressionError, Scope, Value, Variables
 from bpmn.feel.syntax import INPUT
-from bpmn.feel.temporal import parse_date, parse_duration, parse_time
 from bpmn.feel.text import describe
-
-# JSON has no dates, and forms and files often give numbers as text, so a column's type says how to read text.
-TEXT_READERS: dict[str, Callable[[str], Value]] = {
-    **dict.fromkeys(("number", "integer", "long", "double"), resolve("number", 1, ())),
-    **dict.fromkeys(("dateTime", "date and time"), parse_date_time),
-    **dict.fromkeys(("dayTimeDuration", "days and time duration"), parse_duration),
-    **dict.fromkeys(("yearMonthDuration", "years and months duration"), parse_duration),
-    "boolean": {"true": True, "false": False}.get,
-    "date": lambda text: parse_date(text) or parse_date_time(text),
-    "time": parse_time,
-}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    result: Value
-    rules: tuple[str, ...]
-    """The ids of the rules that count."""
-    rows: list[Variables]
 
 
 @dataclass(frozen=True)
 class Input:
+    id: str
     label: str
-    expression: Expression
-    type: str
+    expression: Box
     variable: str
     """What the column's cells may call its value, besides `?`."""
+    type: ItemType | None
+    listed: Cell | None
+    """The values that the column lists, where they are a hint and not part of its type."""
 
 
 @dataclass(frozen=True)
 class Output:
+    id: str
     label: str
     name: str
-    default: Expression | None
+    default: Box | None
     priorities: tuple[Value, ...]
 
 
@@ -53,8 +39,14 @@ class Rule:
 
     id: str
     description: str
+    """With its annotations."""
     inputs: tuple[Cell | None, ...]
-    outputs: tuple[Expression | None, ...]
+    outputs: tuple[Box | None, ...]
+    line: int | None
+
+    @cached_property
+    def tests(self) -> tuple[tuple[int, Cell], ...]:
+        return tuple((column, cell) for column, cell in enumerate(self.inputs) if cell)
 
 
 @dataclass(frozen=True)
@@ -64,31 +56,35 @@ class Table:
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]
     rules: tuple[Rule, ...]
+    line: int | None
 
-    def expressions(self) -> list[Expression]:
-        found = [column.expression for column in self.inputs] + [column.default for column in self.outputs]
+    @cached_property
+    def parts(self) -> Box:
+        """All of its expressions as one, for what they read."""
+        boxes = [column.expression for column in self.inputs] + [column.default for column in self.outputs]
         for rule in self.rules:
-            found += [*(cell.test for cell in rule.inputs if cell), *rule.outputs]
-        return [expression for expression in found if expression]
+            boxes += rule.outputs
+            for column, cell in rule.tests:
+                needed = frozenset(route[0] for route in cell.test.needed)
+                boxes.append(Box("", cell.test, cell.test.names, needed).given(INPUT, self.inputs[column].variable))
+        return made_of(filter(None, boxes), f"(a decision table of {len(self.rules)} rules)", lambda _: None)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return self.parts.names
+
+    @cached_property
+    def needed(self) -> frozenset[str]:
+        return self.parts.needed
+
+    @cached_property
+    def operations(self) -> int:
+        """What one pass through its cells costs."""
+        return sum(1 + sum(cell.operations for _, cell in rule.tests) for rule in self.rules)
 
 
-def evaluate_defined(expression: Expression, scope: Scope) -> Value:
-    """Unlike in FEEL, a missing variable is an error: `if score > 0.9 then ... else "approve"` must not approve."""
-    if expression.needed and (missing := expression.undefined(scope)):
-        raise ExpressionError(f"{missing[0]} is not defined; set it first, or allow for that with `get or else`")
-    return expression(scope)
-
-
-def input_value(column: Input, scope: Scope) -> Value:
-    value = evaluate_defined(column.expression, scope)
-    if type(value) is str and column.type in TEXT_READERS and (typed := TEXT_READERS[column.type](value)) is not None:
-        return typed
-    return value
-
-
-def matching_rules(table: Table, scope: Variables) -> list[Rule]:
+def matching_rules(table: Table, values: list[Value], scope: Scope) -> list[Rule]:
     """Raises rather than pass over a rule that might have matched, had its input been there."""
-    values = [input_value(column, scope) for column in table.inputs]
     scopes = [
         {**scope, column.variable: value, INPUT: value} for column, value in zip(table.inputs, values, strict=True)
     ]
@@ -109,17 +105,16 @@ def matching_rules(table: Table, scope: Variables) -> list[Rule]:
 def unanswered_columns(rule: Rule, scopes: list[Variables]) -> tuple[int, ...] | None:
     """None if the rule does not match; else the columns whose cells are neither true nor false."""
     columns: tuple[int, ...] = ()
-    for column, cell in enumerate(rule.inputs):
-        if cell is not None:
-            scope = scopes[column]
-            if cell.refuses_null and scope[INPUT] is None:
-                answer = None
-            else:
-                answer = evaluate_defined(cell.test, scope) if cell.reads_variables else cell.test(scope)
-            if answer is False:
-                return None
-            if answer is not True:
-                columns += (column,)
+    for column, cell in rule.tests:
+        scope = scopes[column]
+        if cell.refuses_null and scope[INPUT] is None:
+            answer = None
+        else:
+            answer = evaluate_defined(cell.test, scope) if cell.reads_variables else cell.test(scope)
+        if answer is False:
+            return None
+        if answer is not True:
+            columns += (column,)
     return columns
 
 
@@ -135,5 +130,5 @@ def check_harmless(table: Table, rule: Rule, column: int, scope: Variables, matc
     )
     raise ExpressionError(
         f"the input {table.inputs[column].expression.text} is {describe(value)}, "
-        f"so `{cell.test.text}` in rule {rule.id} is neither true nor false; {advice}"
+        f"so `{cell.text}` in rule {rule.id} is neither true nor false; {advice}"
     )

@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal, Overflow
 from typing import TypeAlias
 
-from bpmn.feel.limits import ExpressionError, spend, spend_on_text
+from bpmn.feel.limits import ExpressionError, fault, spend, spend_on_text
 from bpmn.feel.temporal import MICROSECOND, add_elapsed, add_months, midnight, on_some_day
-from bpmn.feel.values import DECIMAL128, INT_MAX, NUMBERS, Number, Value, YearsMonths, truncated
+from bpmn.feel.values import DECIMAL128, INT_MAX, NUMBERS, Number, Value, YearsMonths, truncated, type_name
 
 Operation: TypeAlias = Callable[[Value, Value], Value]
 Table: TypeAlias = dict[tuple[type, type], Operation]
@@ -97,27 +97,29 @@ DIVIDE: Table = numeric(DECIMAL128.divide) | {
 }
 
 
-def dispatcher(table: Table) -> Operation:
+def dispatcher(symbol: str, table: Table) -> Operation:
     find = table.get
 
     def calculate(a: Value, b: Value) -> Value:
         operation = find((type(a), type(b)))
+        if operation is None:
+            return None if a is None or b is None else fault(f"there is no {type_name(a)} {symbol} {type_name(b)}")
         try:
-            return None if operation is None else operation(a, b)
+            return operation(a, b)
         except Overflow:
             raise too_large() from None
         except (ArithmeticError, ValueError):  # a division by zero, or a date outside the calendar
-            return None
+            return fault("it divides by zero" if symbol == "/" and not b else f"the result of {symbol} is out of range")
 
     return calculate
 
 
 ARITHMETIC = {
-    "+": dispatcher(ADD),
-    "-": dispatcher(SUBTRACT),
-    "*": dispatcher(MULTIPLY),
-    "/": dispatcher(DIVIDE),
-    "**": dispatcher(numeric(power)),
+    "+": dispatcher("+", ADD),
+    "-": dispatcher("-", SUBTRACT),
+    "*": dispatcher("*", MULTIPLY),
+    "/": dispatcher("/", DIVIDE),
+    "**": dispatcher("**", numeric(power)),
 }
 
 

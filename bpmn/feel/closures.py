@@ -2,14 +2,15 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
 
 from bpmn.feel.comparison import COMPARISONS, ORDERINGS
 from bpmn.feel.expression import Code, Frame
-from bpmn.feel.limits import spend
-from bpmn.feel.members import conforms, member
+from bpmn.feel.limits import fault, meter, spend
+from bpmn.feel.members import MISFIT, coerced, conforms, member
 from bpmn.feel.syntax import Lambda
-from bpmn.feel.values import NUMBERS, Function, Number, Value, Variables
+from bpmn.feel.values import NUMBERS, Function, Number, Value, Variables, type_name
 
 NUMBER_COMPARISONS = ORDERINGS | {"=": operator.eq, "!=": operator.ne}
 
@@ -83,7 +84,15 @@ def logic(operands: Sequence[Code], decisive: bool) -> Code:
 
 
 def conditional(condition: Code, then: Code, otherwise: Code) -> Code:
-    return lambda frame: then(frame) if condition(frame) is True else otherwise(frame)
+    def run(frame: Frame) -> Value:
+        answer = condition(frame)
+        if answer is True:
+            return then(frame)
+        if answer is not False:
+            fault(meter.fault or "the condition of an `if` is neither true nor false")
+        return otherwise(frame)
+
+    return run
 
 
 def context(entries: Sequence[tuple[str, int, Code]]) -> Code:
@@ -102,9 +111,9 @@ def function(node: Lambda, slots: Sequence[int], own_slot: int | None, body: Cod
             spend(cost + len(captured))
             inner = captured.copy()
             for slot, wanted, argument in zip(slots, node.types, arguments, strict=True):
-                if not conforms(argument, wanted):
-                    return None
-                inner[slot] = argument
+                inner[slot] = coerced(argument, partial(conforms, wanted=wanted))
+                if inner[slot] is MISFIT:
+                    return fault(f"a function that takes a {wanted.name} is given a {type_name(argument)}")
             return body(inner)
 
         spend(len(frame))
@@ -120,14 +129,21 @@ def invoke(callee: Code, arguments: Sequence[Code], keywords: tuple[str, ...]) -
     def run(frame: Frame) -> Value:
         target = callee(frame)
         if type(target) is not Function:
-            return None
+            return fault(f"it calls a {type_name(target)}, which is not a function")
         values = [argument(frame) for argument in arguments]
-        if not keywords:
-            return target.call(values) if len(values) == len(target.parameters) else None
-        named = dict(zip(keywords, values, strict=True))
-        return target.call([*map(named.get, target.parameters)]) if named.keys() <= set(target.parameters) else None
+        return called(target, values, keywords)
 
     return run
+
+
+def called(target: Function, values: Sequence[Value], keywords: Sequence[str]) -> Value:
+    """A parameter that no keyword names is null."""
+    if not keywords and len(values) == len(target.parameters):
+        return target.call(values)
+    if keywords and set(keywords) <= set(target.parameters):
+        return target.call([*map(dict(zip(keywords, values, strict=True)).get, target.parameters)])
+    given = ", ".join(keywords) or f"{len(values)} arguments"
+    return fault(f"a function of ({', '.join(target.parameters)}) is given {given}")
 
 
 def builtin(call: Callable[..., Value], arguments: Sequence[Code]) -> Code:

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import TypeAlias
 
-from bpmn.feel.limits import spend
-from bpmn.feel.values import NUMBERS, Range, Value, YearsMonths
+from bpmn.feel.limits import fault, spend
+from bpmn.feel.values import NUMBERS, Range, Value, YearsMonths, type_name
 
 Comparison: TypeAlias = Callable[[Value, Value], bool | None]
 
@@ -43,20 +43,27 @@ def unequal(a: Value, b: Value) -> bool | None:
     return None if same is None else not same
 
 
+def unordered(a: Value, b: Value) -> bool | None:
+    if a is not None and b is not None:
+        fault(f"it compares a {type_name(a)} with a {type_name(b)}")
+    return None
+
+
 def ordering(holds: Callable[[Value, Value], bool]) -> Comparison:
     def compare(a: Value, b: Value) -> bool | None:
         kind = type(a)
         if kind in NUMBERS:
-            return holds(a, b) if type(b) in NUMBERS else None
+            return holds(a, b) if type(b) in NUMBERS else unordered(a, b)
         if kind is not type(b) or kind not in ORDERED:
-            return None
+            return unordered(a, b)
         try:
             if kind is datetime and (a.fold or b.fold):  # the hour that repeats when summer time ends
                 return holds(a - EPOCH, b - EPOCH)
             if kind is str:
                 spend(len(a) // LONG_TEXT)
             return holds(a, b)
-        except TypeError:  # only one of them has a zone
+        except TypeError:
+            fault("it compares a time that has a zone with one that has none")
             return None
 
     return compare

@@ -30,9 +30,12 @@ def compile_expression(text: str, names: Iterable[str] = ()) -> Expression:
 
 
 @within_stack()
-def compile_tree(node: Node, text: str = "", names: Iterable[str] = ()) -> Expression:
-    """`names` are the variables known to be in scope; one of them may hold a Function that the expression calls."""
-    compiler = Compiler(frozenset(names))
+def compile_tree(node: Node, text: str = "", names: Iterable[str] = (), functions: Iterable[str] = ()) -> Expression:
+    """`names` are the variables known to be in scope; one of them may hold a Function that the expression calls.
+
+    `functions` are those that surely do, and so hide a built-in of the same name.
+    """
+    compiler = Compiler(frozenset(names), functions=frozenset(functions))
     code, uses = compiler.code(node), list(reads(node, Place()))
     nodes = list(syntax.walk(node))
     plain = len(nodes) <= PLAIN_NODES_MAX and all(isinstance(part, PLAIN) for part in nodes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from bpmn.feel.limits import OPERATIONS_MAX, meter, spend_on_value, too_deep
+from bpmn.feel.limits import metered, spend_on_value
 from bpmn.feel.names import Route, missing_part
 from bpmn.feel.values import Scope, Value
 
@@ -30,18 +30,13 @@ class Expression:
         self.metered = metered
 
     def __call__(self, scope: Scope) -> Value:
-        if not self.metered:
-            return self.code([scope])
-        outer, meter.left = meter.left, OPERATIONS_MAX
-        try:
-            value = self.code([scope, *self.slots])
-            if type(value) is list or type(value) is dict:
-                spend_on_value(value)
-            return value
-        except RecursionError:
-            raise too_deep() from None
-        finally:
-            meter.left = outer
+        return metered(self.paying, scope) if self.metered else self.code([scope])
+
+    def paying(self, scope: Scope) -> Value:
+        value = self.code([scope, *self.slots])
+        if type(value) is list or type(value) is dict:
+            spend_on_value(value)
+        return value
 
     def undefined(self, scope: Scope) -> list[str]:
         """The names and dotted paths that it reads, that the scope lacks, and that it does not check for itself."""

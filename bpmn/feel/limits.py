@@ -2,11 +2,14 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from bpmn.errors import Rejection
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 NESTING_MAX = 100
 OPERATIONS_MAX = 10_000_000
@@ -24,9 +27,31 @@ class Meter(threading.local):
     """The operations left to the evaluation that this thread is running; outside one there is no limit."""
 
     left: float = math.inf
+    # Why an operation last gave null. FEEL carries on, and a caller that must not may ask.
+    fault: str | None = None
 
 
 meter = Meter()
+
+
+def fault(reason: str) -> Any:
+    """The null that a failed operation gives."""
+    meter.fault = reason
+    return None
+
+
+def metered(work: Callable[[T], R], argument: T) -> R:
+    """Runs the work on one allowance, which all the expressions that it calls share."""
+    outermost = meter.left == math.inf
+    if outermost:
+        meter.left = OPERATIONS_MAX
+    try:
+        return work(argument)
+    except RecursionError:
+        raise too_deep() from None
+    finally:
+        if outermost:
+            meter.left = math.inf
 
 
 def spend(operations: int) -> None:

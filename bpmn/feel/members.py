@@ -7,9 +7,12 @@ from zoneinfo import ZoneInfo
 
 from bpmn.feel.limits import spend
 from bpmn.feel.syntax import Type
+from bpmn.feel.temporal import midnight
 from bpmn.feel.values import Range, Value, YearsMonths, type_name, whole
 
 Getters = dict[str, Callable[[Value], Value]]
+
+MISFIT = object()
 
 
 def signed(part: int, negative: bool) -> int:
@@ -64,6 +67,8 @@ def item_at(items: list[Value], position: Value) -> Value:
 
 
 def is_instance(value: Value, wanted: Type) -> bool:
+    if wanted.check:
+        return value is not None and wanted.check(value)
     if wanted.name == "Any":
         return value is not None
     if type_name(value) != wanted.name:
@@ -79,3 +84,14 @@ def is_instance(value: Value, wanted: Type) -> bool:
 
 def conforms(value: Value, wanted: Type) -> bool:
     return value is None or is_instance(value, wanted)
+
+
+def coerced(value: Value, fits: Callable[[Value], bool]) -> Value:
+    """The value, or else what FEEL lets it stand for: its only item, a list of it, or its midnight. Else MISFIT."""
+    if fits(value):
+        return value
+    if type(value) is list and len(value) == 1 and fits(value[0]):
+        return value[0]
+    if type(value) is date and fits(midnight(value)):
+        return midnight(value)
+    return [value] if fits([value]) else MISFIT

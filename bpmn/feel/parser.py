@@ -1,15 +1,16 @@
 """FEEL's grammar, by precedence climbing."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from typing import TypeVar
 
 from bpmn.feel import syntax
 from bpmn.feel.limits import within_stack
-from bpmn.feel.scanner import NAME_ENDERS, PART, QUOTED_NAME, WORD, Scanner
+from bpmn.feel.scanner import CALLS_WITH_KEYWORDS, NAME_ENDERS, PART, QUOTED_NAME, WORD, WORD_PART, Scanner
 from bpmn.feel.syntax import Literal, Node, Type
 from bpmn.feel.temporal import parse_temporal
-from bpmn.feel.values import TYPE_NAMES
+from bpmn.feel.values import DECIMAL128, TYPE_NAMES
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ COMPARATOR = re.compile(r"[<>!]=|[<>]|=(?!=)")
 OPERATOR = re.compile(rf"{COMPARATOR.pattern}|\*\*|[-+*/]|(?:or|and|between|in|instance)(?!{PART})")
 MEMBER_DOT = re.compile(r"\.(?!\.)")
 # In `[1..5[` the last bracket closes a range; a filter's bracket has an expression after it.
-FILTER_OPENING = re.compile(rf"\[(?!\s*(?:$|[,)\]}}]|(?:{'|'.join(NAME_ENDERS)})\b))")
+FILTER_OPENING = re.compile(rf"\[(?!\s*(?:$|[,)\]}}]|\.\D|(?:{'|'.join(NAME_ENDERS)})\b))")
 FUNCTION = re.compile(r"function\s*\(")
 NEGATED_TESTS = re.compile(r"not\s*\(")
 CONSTANTS = {"true": True, "false": False, "null": None}
@@ -30,16 +31,18 @@ TYPE = re.compile(rf"(?:{'|'.join(TYPES)})\b".replace(" ", r"\s+"))
 
 
 @within_stack()
-def parse(text: str, names: Iterable[str] = ()) -> Node:
+def parse(text: str, names: Iterable[str] = (), types: Mapping[str, Type] | None = None) -> Node:
     """`names` settles where a name ends if it holds a symbol or a keyword, as in `profit and loss`."""
-    parser = Parser(text, names)
+    parser = Parser(text, names, types)
     return parser.whole(parser.expression())
 
 
 @within_stack()
-def parse_tests(text: str, names: Iterable[str] = ()) -> tuple[tuple[Node, ...], bool]:
+def parse_tests(
+    text: str, names: Iterable[str] = (), types: Mapping[str, Type] | None = None
+) -> tuple[tuple[Node, ...], bool]:
     """The unary tests in a cell of a decision table, and whether they stand inside `not(...)`."""
-    parser = Parser(text, names)
+    parser = Parser(text, names, types)
     if parser.read(NEGATED_TESTS):
         tests = parser.separated(parser.expression, ")")
         if parser.position == len(text):
@@ -49,6 +52,10 @@ def parse_tests(text: str, names: Iterable[str] = ()) -> tuple[tuple[Node, ...],
 
 
 class Parser(Scanner):
+    def __init__(self, text: str, names: Iterable[str], types: Mapping[str, Type] | None) -> None:
+        super().__init__(text, names)
+        self.types = types or {}
+
     def whole(self, parsed: T) -> T:
         if self.position < len(self.text):
             raise self.wanted("an operator or the end")
@@ -114,6 +121,8 @@ class Parser(Scanner):
             operand = self.expression(NEGATION)
             if type(operand) is Literal and type(operand.value) is int:
                 return Literal(-operand.value)
+            if type(operand) is Literal and type(operand.value) is Decimal:
+                return Literal(DECIMAL128.minus(operand.value))
             return syntax.Negation(operand)
         if comparator := self.read(COMPARATOR):
             return syntax.UnaryTest(comparator[0], self.right_side(COMPARISON))
@@ -171,7 +180,7 @@ class Parser(Scanner):
         word = self.look(WORD)
         if self.look(QUOTED_NAME) or (word and self.known_name(word[0])):
             return syntax.Name(self.name())
-        if word is None or word[0] in NAME_ENDERS:
+        if word is None or (word[0] in NAME_ENDERS and not self.look(CALLS_WITH_KEYWORDS)):
             raise self.wanted("a value")
         if word[0] in CONSTANTS:
             self.expect(word[0])
@@ -236,6 +245,11 @@ class Parser(Scanner):
         return name, self.type() if self.take(":") else Type("Any")
 
     def type(self) -> Type:
+        for name in sorted(self.types, key=len, reverse=True):
+            end = self.position + len(name)
+            if self.text.startswith(name, self.position) and not WORD_PART.match(self.text, end):
+                self.move_to(end)
+                return self.types[name]
         match = self.read(TYPE)
         if match is None:
             raise self.wanted("a type, such as number or string")

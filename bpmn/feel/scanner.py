@@ -21,7 +21,9 @@ ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}|.)", re.DOTALL)
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
 BLANK = re.compile(r"(?:[\s\u200b\ufeff]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 NAME_ENDERS = frozenset({"and", "or", "in", "between", "instance", "then", "else", "return", "satisfies"})
-CALLS_WITH_KEYWORDS = re.compile(r"(?:date\s+and\s+time|years\s+and\s+months\s+duration|get\s+or\s+else)(?=\s*\()")
+CALLS_WITH_KEYWORDS = re.compile(
+    r"(?:date\s+and\s+time|years\s+and\s+months\s+duration|get\s+or\s+else|and|or)(?=\s*\()"
+)
 
 
 class Cursor:

@@ -82,6 +82,8 @@ class Type:
 
     name: str
     members: tuple[tuple[str, "Type"], ...] = ()
+    # For a type that a model defines.
+    check: Callable[[Value], bool] | None = None
 
 
 @dataclass(frozen=True)

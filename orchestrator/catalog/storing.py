@@ -23,6 +23,8 @@ class Artifact:
     name: str
     file: str
     content: bytes
+    imports: tuple[tuple[str, bytes], ...] = ()
+    """The other files that it is made of, each with its name. A change in one makes a new version too."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,11 @@ def store(
 ) -> Stored:
     """Make a new version of each artifact whose file has changed. If none has, the deployment is the earlier one."""
     lock_revision()
-    files = {**(other_files or {}), **{artifact.file: artifact.content for artifact in artifacts}}
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    files = {name: content for each in artifacts for name, content in (*each.imports, (each.file, each.content))}
+    files |= other_files or {}
+    # An artifact that was drawn from a file, as a form from a diagram, has content of its own.
+    contents = {*files.values(), *(artifact.content for artifact in artifacts)}
+    hashes = {content: hashlib.sha256(content).hexdigest() for content in contents}
     newest = {
         artifact: Version.objects.filter(kind=artifact.kind, key=artifact.key).order_by("number").last()
         for artifact in artifacts
@@ -70,7 +75,7 @@ def store(
     changed = {
         artifact: version.number if version else 0
         for artifact, version in newest.items()
-        if even_if_unchanged or version is None or version.sha256 != hashes[artifact.file]
+        if even_if_unchanged or version is None or version.sha256 != hashes[artifact.content]
     }
     if artifacts and not changed:
         return Stored(Deployment.objects.get(id=max(v.deployment_id for v in newest.values() if v)), [])
@@ -78,8 +83,8 @@ def store(
     deployment = Deployment.objects.create(
         id=next_revision(), solution=solution, source=source, deployed_at=clock.now(), deployed_by=by
     )
-    Blob.objects.bulk_create([Blob(hashes[name], files[name]) for name in files], ignore_conflicts=True)
-    File.objects.bulk_create([File(deployment=deployment, name=name, blob_id=hashes[name]) for name in files])
+    Blob.objects.bulk_create([Blob(sha256, content) for content, sha256 in hashes.items()], ignore_conflicts=True)
+    File.objects.bulk_create([File(deployment=deployment, name=name, blob_id=hashes[files[name]]) for name in files])
     versions = [
         Version(
             deployment=deployment,
@@ -88,7 +93,7 @@ def store(
             number=number + 1,
             name=artifact.name,
             file=artifact.file,
-            blob_id=hashes[artifact.file],
+            blob_id=hashes[artifact.content],
         )
         for artifact, number in changed.items()
     ]
@@ -108,6 +113,6 @@ def repeated_files(solution: str, source: str, files: Mapping[str, bytes]) -> di
 def discard(deployment: Deployment) -> None:
     """Take a deployment out, with the bytes that no other has. Nothing may still run on its versions."""
     next_revision()
-    hashes = set(deployment.files.values_list("blob", flat=True))
+    hashes = {row.blob_id for rows in (deployment.files.all(), deployment.versions.all()) for row in rows}
     deployment.delete()
-    Blob.objects.filter(sha256__in=hashes, file=None).only("sha256").delete()
+    Blob.objects.filter(sha256__in=hashes, file=None, version=None).only("sha256").delete()

@@ -1,15 +1,17 @@
 """The models of the DMN Technology Compatibility Kit, and decisions and forms that people have published."""
 
-from collections import Counter
+from datetime import UTC, datetime
 
 from lxml import etree
 
-from bpmn.dmn import read_decisions
-from bpmn.errors import InvalidFiles, Rejection
+from bpmn.dmn import DmnFiles, read_decisions
+from bpmn.errors import Rejection
+from bpmn.feel import NOW, ExpressionError, to_text
 from bpmn.forms import read_form
 from tests.support.programs import shared
 from tests.support.tck import agrees, scalar
 
+PASSES_MIN = 3200
 XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 
@@ -24,41 +26,57 @@ def value_in(element):
     return scalar(value.get(f"{XSI}type").partition(":")[2], value.text)
 
 
-def verdicts(sheet):
-    root = etree.parse(sheet).getroot()
-    model, cases = sheet.parent / root.findtext("{*}modelName"), root.findall("{*}testCase")
+def verdicts(level, strict=False):
+    """For each case, its name and what went wrong, if anything."""
+    for sheet in sorted(shared(f"corpora/dmn-tck/compliance-level-{level}").glob("*/*-test-*.xml")):
+        root = etree.parse(sheet).getroot()
+        files = DmnFiles({path.name: path.read_bytes() for path in sheet.parent.glob("*.dmn")})
+        nodes = {
+            node.name: node for node in files.read(root.findtext("{*}modelName")).nodes.values() if node.kind != "input"
+        }
+        for case in root.iterfind("{*}testCase"):
+            faults = (fault_in(case, result, nodes, strict) for result in case.iterfind("{*}resultNode"))
+            yield f"{sheet.parent.name} {case.get('id')}", next(filter(None, faults), None)
+
+
+def fault_in(case, result, nodes, strict):
+    """An error is right only where the kit expects one."""
+    scope = {node.get("name"): value_in(node) for node in case.iterfind("{*}inputNode")} | {NOW: datetime.now(UTC)}
+    name, service = result.get("name"), case.get("invocableName")
     try:
-        decisions = {decision.name: decision for decision in read_decisions(model.name, model.read_bytes())}
-    except InvalidFiles:
-        return ["refused"] * len(cases)
-    return ["right" if passes(case, decisions) else f"wrong in {model.name}" for case in cases]
+        outcome = nodes[service or name].evaluate(scope, None if strict else [])
+    except ExpressionError as error:
+        return None if result.get("errorResult") == "true" else str(error)
+    found = outcome.rows[0][name] if service else outcome.result
+    return None if agrees(found, value_in(result.find("{*}expected"))) else f"{name} gave {to_text(found)}"
 
 
-def passes(case, decisions):
-    scope = {node.get("name"): value_in(node) for node in case.iterfind("{*}inputNode")}
-    return all(
-        agrees(decisions[node.get("name")].evaluate(scope).result, value_in(node.find("{*}expected")))
-        for node in case.iterfind("{*}resultNode")
-    )
+def test_every_level_2_case_is_right():
+    found = list(verdicts(2))
+
+    assert (len(found), [case for case in found if case[1]]) == (116, [])
 
 
-def readable(read, pattern):
-    count = 0
+def test_nearly_all_cases_are_right_through_whole_models():
+    found = [*verdicts(2), *verdicts(3)]
+    failed = [case for case in found if case[1]]
+
+    print(f"DMN TCK: {len(found) - len(failed)} of {len(found)}")
+    assert len(found) == 3391
+    assert len(found) - len(failed) >= PASSES_MIN, failed
+
+
+def refused(read, pattern):
     for path in shared("corpora/wild").rglob(pattern):
         try:
             read(path.name, path.read_bytes())
         except Rejection:
-            continue
-        count += 1
-    return count
+            yield path.name
 
 
-def test_level_2_cases_are_right_but_for_those_that_invoke_a_knowledge_model():
-    sheets = shared("corpora/dmn-tck/compliance-level-2").glob("*/*-test-*.xml")
-
-    assert Counter(verdict for sheet in sheets for verdict in verdicts(sheet)) == {"right": 113, "refused": 3}
+def test_published_decisions_are_read_unless_they_need_a_java_plugin():
+    assert sorted(refused(read_decisions, "*.dmn")) == ["Example.dmn", "determineBeverages.dmn"]
 
 
-def test_published_files_are_read_or_refused_by_name():
-    assert readable(read_decisions, "*.dmn") >= 25
-    assert readable(read_form, "*.form") >= 11
+def test_published_forms_are_read():
+    assert len(list(shared("corpora/wild").rglob("*.form"))) - len(list(refused(read_form, "*.form"))) >= 11

@@ -2,6 +2,7 @@
 
 from bpmn.diagram.model import Decide, ResultShape
 from bpmn.dmn import Outcome
+from bpmn.dmn.records import record_of
 from bpmn.engine import readings, scopes
 from bpmn.engine.effects import DecisionEvaluated
 from bpmn.engine.specs.tasks import Activity
@@ -17,12 +18,16 @@ class DecisionTask(Activity[Decide]):
         if decision is None:
             raise Fault(f"the decision {key} is not deployed; deploy it and retry")
         outcome = decision.evaluate(scopes.view(token))
-        planned = scopes.Write(
-            token, {work.result: _shaped(outcome, work.shape)} if work.result else {}, self.element.keeps_results
-        )
+        if work.shape == "variables":
+            results = decision.by_output(outcome) if outcome.rows else {}
+            results = {name or decision.variable: value for name, value in results.items()}
+        else:
+            results = {work.result: _shaped(outcome, work.shape)} if work.result else {}
+        planned = scopes.Write(token, results, self.element.keeps_results)
         scopes.make_room(token, planned.growth)
+        record = record_of(decision, outcome)
         instance.effects.append(
-            DecisionEvaluated(token.call, token.id, self.element.id, key, tuple(outcome.rules), outcome.result)
+            DecisionEvaluated(token.call, token.id, self.element.id, key, outcome.rules, outcome.result, record)
         )
         planned.apply()
         return True

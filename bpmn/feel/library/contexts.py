@@ -2,12 +2,19 @@
 
 from bpmn.feel.comparison import equal
 from bpmn.feel.library.signatures import builtin
-from bpmn.feel.limits import spend
+from bpmn.feel.limits import ExpressionError, spend
 from bpmn.feel.text import to_text
 from bpmn.feel.values import Value, Variables, type_name
 
 builtin("is defined(value: any)")(lambda value: value is not None)
 builtin("get or else(value: any, default: any)")(lambda value, default: default if value is None else value)
+
+
+@builtin("assert(value: any, condition: any, cause: string?)")
+def asserted(value: Value, condition: Value, cause: str = "the condition is not met") -> Value:
+    if condition is not True:
+        raise ExpressionError(f"an assertion failed: {cause[:500]}")
+    return value
 
 
 @builtin("is(value1: any, value2: any)")
@@ -51,6 +58,7 @@ def from_entries(entries: list[Value]) -> Variables | None:
 @builtin(
     "context put(context: context, keys: string|list, value: any)",
     "context put(context: context, key: string, value: any)",
+    "put(context: context, key: string, value: any)",
 )
 def context_put(context: Value, keys: str | list[Value], value: Value) -> Variables | None:
     key, *rest = [keys] if isinstance(keys, str) else keys or [None]
@@ -62,9 +70,15 @@ def context_put(context: Value, keys: str | list[Value], value: Value) -> Variab
     return {**context, key: value}
 
 
-@builtin("context merge(contexts: list...)")
+@builtin("context merge(contexts: list...)", "put all(contexts: list...)")
 def context_merge(contexts: list[Value]) -> Variables | None:
     if any(type(context) is not dict for context in contexts):
         return None
     spend(len(contexts) + sum(map(len, contexts)))
     return {key: value for context in contexts for key, value in context.items()}
+
+
+@builtin("fromAi(value: any, description: any?, type: any?, schema: any?, options: any?)")
+def from_ai(value: Value, *_: Value) -> Value:
+    """In Camunda 8 it marks a tool's parameter for an agent, and gives the value as it is."""
+    return value

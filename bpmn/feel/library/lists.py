@@ -34,8 +34,8 @@ builtin("min(list: list...)")(partial(in_order, min))
 builtin("max(list: list...)")(partial(in_order, max))
 builtin("sort(list: list)")(partial(in_order, sorted))
 builtin("not(negand: boolean)")(lambda negand: not negand)
-builtin("all(list: list...)")(lambda items: all_true(paid(items)))
-builtin("any(list: list...)")(lambda items: any_true(paid(items)))
+builtin("all(list: list...)", "and(list: list...)")(lambda items: all_true(paid(items)))
+builtin("any(list: list...)", "or(list: list...)")(lambda items: any_true(paid(items)))
 builtin("is empty(list: list)")(lambda items: not items)
 builtin("reverse(list: list)")(lambda items: paid(items)[::-1])
 
@@ -57,7 +57,10 @@ def index_of(items: Items, match: Value) -> Items:
     return [position for position, item in enumerate(paid(items), 1) if equal(item, match)]
 
 
-@builtin("sublist(list: list, start position: number, length: number?)")
+@builtin(
+    "sublist(list: list, start position: number, length: number?)",
+    "sublist(list: list, start: number, length: number?)",
+)
 def sublist(items: Items, position: Number, length: Number | None = None) -> Items | None:
     start = offset_of(position, len(items))
     if start is None or (length is not None and length < 0):
@@ -80,7 +83,7 @@ def concatenate_one(items: Items) -> Items:
     return items
 
 
-@builtin("concatenate(list: list...)")
+@builtin("concatenate(lists: list...)")
 def concatenate(lists: Items) -> Items | None:
     if any(items is None for items in lists):
         return None
@@ -132,7 +135,7 @@ def duplicate_values(items: Items) -> Items:
     return [group[0] for group in alike(items) if len(group) > 1]
 
 
-@builtin("union(list: list...)")
+@builtin("union(lists: list...)")
 def union(lists: Items) -> Items | None:
     items = concatenate(lists)
     return None if items is None else distinct_values(items)

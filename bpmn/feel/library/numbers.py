@@ -1,6 +1,7 @@
 """Functions of numbers, and of lists of them."""
 
 import decimal
+import random
 import re
 from collections import Counter
 from datetime import timedelta
@@ -36,6 +37,16 @@ def rounded(rounding: str, n: Number, scale: Number = 0) -> Number | None:
 
 for name, mode_of_rounding in ROUNDINGS.items():
     builtin(f"{name}(n: number, scale: number?)")(partial(rounded, mode_of_rounding))
+
+
+@builtin("decimal(n: number, scale: number, mode: string)")
+def rounded_by(n: Number, scale: Number, mode: str) -> Number | None:
+    """The modes have Java's names, such as HALF_UP."""
+    rounding = f"ROUND_{mode[:20].upper()}"
+    return rounded(rounding, n, scale) if rounding in ROUNDINGS.values() else None
+
+
+builtin("random number()")(lambda: Decimal(repr(random.random())))
 
 
 @builtin("number(from: string, grouping separator: string|null?, decimal separator: string|null?)")

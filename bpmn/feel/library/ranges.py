@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bpmn.feel import syntax
-from bpmn.feel.arithmetic import negate
 from bpmn.feel.comparison import at_most
 from bpmn.feel.library.signatures import builtin, resolve
 from bpmn.feel.limits import ExpressionError, spend
 from bpmn.feel.parser import parse
-from bpmn.feel.values import NUMBERS, Range, Value
+from bpmn.feel.values import Range, Value
 
 
 class Span(NamedTuple):
@@ -82,8 +81,6 @@ def literal_value(node: syntax.Node) -> Value:
     match node:
         case syntax.Literal(value):
             return value
-        case syntax.Negation(syntax.Literal(value)) if type(value) in NUMBERS:
-            return negate(value)
         case syntax.Call(syntax.Name("date" | "time" | "date and time" | "duration" as name), [syntax.Literal(text)]):
             return resolve(name, 1, ())(text)
     return None

@@ -7,8 +7,8 @@ from decimal import Overflow
 from typing import TypeAlias, TypeVar
 
 from bpmn.feel.arithmetic import too_large
-from bpmn.feel.limits import ExpressionError
-from bpmn.feel.values import NUMBERS, TYPE_NAMES, Function, Range, Value, YearsMonths
+from bpmn.feel.limits import ExpressionError, fault
+from bpmn.feel.values import NUMBERS, TYPE_NAMES, Function, Range, Value, YearsMonths, type_name
 
 Implementation: TypeAlias = Callable[..., Value]
 F = TypeVar("F", bound=Implementation)
@@ -29,6 +29,8 @@ TYPES: dict[str, set[type]] = {
     "range": {Range},
     "function": {Function},
 }
+# Null is one of their answers, not a sign that they failed.
+LOOK_UPS = ("get value(", "from json(", "fromAi(", "all(", "any(", "and(", "or(")
 
 
 @dataclass(frozen=True)
@@ -94,17 +96,21 @@ def by_keyword(signature: Signature, keywords: tuple[str, ...]) -> Implementatio
 
 def checked(signature: Signature) -> Implementation:
     types, implementation = signature.types, signature.implementation
+    may_be_null = signature.text.startswith(LOOK_UPS)
 
     def call(*values: Value) -> Value:
         for position, value in enumerate(values):
             if type(value) not in types[position]:
                 return converted(values, position)
         try:
-            return implementation(*values)
+            result = implementation(*values)
         except Overflow:
             raise too_large() from None
         except (ArithmeticError, ValueError):  # outside the function's domain, or outside the calendar
-            return None
+            result = None
+        if result is None and not may_be_null and None not in values and [] not in values:
+            fault(f"{signature.text} has no result for its arguments")
+        return result
 
     def converted(values: tuple[Value, ...], position: int) -> Value:
         """A value may stand for a list of one, and a list of one for its item."""
@@ -114,7 +120,7 @@ def checked(signature: Signature) -> Implementation:
         elif type(value) is list and len(value) == 1 and type(value[0]) in types[position]:
             value = value[0]
         else:
-            return None
+            return None if value is None else fault(f"{signature.text} is given a {type_name(value)}")
         return call(*values[:position], value, *values[position + 1 :])
 
     return call

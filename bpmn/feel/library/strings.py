@@ -1,16 +1,19 @@
 """Functions of strings. Patterns run on RE2, whose time is linear in the text."""
 
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 import re2
 
+from bpmn.errors import Rejection
+from bpmn.feel.exchange import from_json, to_json
 from bpmn.feel.library.signatures import builtin
-from bpmn.feel.limits import spend, spend_on_text
-from bpmn.feel.text import to_text
+from bpmn.feel.limits import fault, spend, spend_on_text, spend_on_value
+from bpmn.feel.text import paid, to_text
 from bpmn.feel.values import Number, Value, truncated
 
 REFERENCE = re.compile(r"\$(\d)|\\([\\$])")
@@ -43,6 +46,28 @@ on_text("substring before(string: string, match: string)", lambda text, match: t
 on_text(
     "substring after(string: string, match: string)", lambda text, match: text.partition(match)[2] if match else text
 )
+on_text("from base64(value: string)", lambda text: b64decode(text, validate=True).decode())
+
+
+@builtin("uuid()")
+def new_uuid() -> str:
+    spend(MATCH_OPERATIONS)
+    return str(uuid4())
+
+
+@builtin("to json(value: any)")
+def json_text(value: Value) -> str:
+    spend_on_value([value])
+    return paid(to_json(value))
+
+
+@builtin("from json(json: string)", "from json(value: string)")
+def json_value(text: str) -> Value:
+    paid(text)
+    try:
+        return from_json(text)
+    except Rejection as rejection:
+        return fault(str(rejection))
 
 
 @builtin("string(from: any)")

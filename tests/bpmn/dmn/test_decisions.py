@@ -159,14 +159,14 @@ def test_a_lattice_of_requirements_is_not_walked_path_by_path():
         ([decision("d", table(FEES, "BEST"))], "d: the hit policy BEST"),
         ([decision("d", table(FEES, "PRIORITY"))], "lists its values"),
         ([decision("d", table("x => y | y"))], "a name of their own"),
-        ([decision("d", "<context/>")], "d: the boxed expression <context>"),
+        ([decision("d", "<conditional/>")], "d: a <conditional> needs its <if>"),
         ([decision("d", "")], "no logic"),
-        (['<businessKnowledgeModel id="k"/>'], "k: <businessKnowledgeModel> is not supported"),
+        (['<businessKnowledgeModel id="k"/>'], "k: it has no logic"),
         ([decision("d", table(FEES), ["gone"])], "gone, which is not in this file"),
         ([decision("a", table(FEES), ["b"]), decision("b", table(FEES), ["a"])], "require one another"),
         (
-            [decision("d", '<literalExpression expressionLanguage="groovy"><text>1</text></literalExpression>')],
-            "groovy",
+            [decision("d", '<literalExpression expressionLanguage="ruby"><text>1</text></literalExpression>')],
+            "ruby",
         ),
     ],
 )

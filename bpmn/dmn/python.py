@@ -1,0 +1,70 @@
+"""SpiffWorkflow's tables, whose cells are Python. Constants and plain paths are compiled; the rest is sandboxed."""
+
+import ast
+import re
+import warnings
+from functools import partial
+
+from lxml.etree import _Element as Element
+
+from bpmn.dmn.cells import Cell, feel_cell, foreign_cell
+from bpmn.feel import Expression, Literal, Name, Node, Path, compile_tree, from_python, syntax
+from bpmn.feel.limits import SOURCE_LENGTH_MAX, within_stack
+from bpmn.scripts import compile_python
+
+SANDBOX_OPERATIONS = 1000
+PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
+STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+COMPARISON = re.compile(r"(==|!=|<=|>=|<|>)(.*)", re.DOTALL)
+# With every string emptied: what is Python, and is not FEEL or means something else there.
+SIGNS = re.compile(r"""\b(?:True|False|None)\b|[\w\]]\[(?:""|'')\]|^''$|^(?:not )?in [\[(]|\b(?:len|int|float|str)\(""")
+FEEL_SIGNS = re.compile(r"\b(?:true|false|null)\b|\.\.|^[$#]\{")
+
+
+def is_used_in(root: Element) -> bool:
+    """SpiffArena's files do not say so: they look like those of an old Camunda Modeler."""
+    if root.get(PLATFORM) or "camunda" not in root.get("namespace", "") or root.get("exporter"):
+        return False
+    cells = root.iter("{*}inputExpression", "{*}inputEntry", "{*}outputEntry")
+    texts = [STRING.sub(lambda text: text[0][0] * 2, cell.findtext("{*}text") or "").strip() for cell in cells]
+    return any(map(SIGNS.search, texts)) and not any(map(FEEL_SIGNS.search, texts))
+
+
+def parsed(text: str) -> ast.expr | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text.strip(), mode="eval").body if len(text) <= SOURCE_LENGTH_MAX else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def as_feel(node: ast.expr | None) -> Node | None:
+    match node:
+        case ast.Constant(None | int() | float() | str() as value):
+            return Literal(from_python(value))
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
+            return Literal(from_python(-value))
+        case ast.Name(name):
+            return Name(name)
+        case ast.Attribute(base, name) | ast.Subscript(base, ast.Constant(str(name))):
+            return Path(inner, name) if type(inner := as_feel(base)) in (Name, Path) and inner else None
+    return None
+
+
+@within_stack()
+def expression(text: str) -> Expression:
+    node = as_feel(parsed(text))
+    return compile_tree(node, text) if node else compile_python(text)
+
+
+@within_stack()
+def cell(text: str, variable: str) -> Cell:
+    """A value to equal, the rest of a comparison such as `> 5` or `in [1, 2]`, or a condition on `?`."""
+    operator, operand = match.groups() if (match := COMPARISON.match(text)) else ("==", text)
+    if type(value := as_feel(parsed(operand))) is Literal:
+        test = syntax.UnaryTest(operator.replace("==", "="), value)
+        return feel_cell(text, (test,), False, variable, partial(compile_tree, text=text))
+    source = re.sub(rf"{STRING.pattern}|\?", lambda part: variable if part[0] == "?" else part[0], text)
+    if source == text:
+        source = f"{variable} == ({text})" if parsed(text) else f"{variable} {text}"
+    return foreign_cell(text, compile_python(source), variable, SANDBOX_OPERATIONS)
