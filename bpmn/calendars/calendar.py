@@ -40,6 +40,10 @@ class Calendar:
     region: str | None
     days_off: Mapping[date, str]
 
+    @property
+    def days_a_week(self) -> int:
+        return sum(map(bool, self.week))
+
     def holiday(self, day: date) -> str | None:
         return self.days_off.get(day) or (public_holidays(self.region, day.year).get(day) if self.region else None)
 
@@ -48,7 +52,7 @@ class Calendar:
         if days < 0 or exact < timedelta():
             raise OutOfReach("working time cannot be negative")
         due = self._after_hours(self._after_days(start, days) if days else start, exact) if days or exact else start
-        return Deadline(due, self._explained(start, due, _in_words(days, exact)))
+        return Deadline(due, self._explained(start, due, in_words(0, days, exact, "working ")))
 
     def _working_days(self, since: datetime) -> Iterator[tuple[date, list[tuple[datetime, datetime]]]]:
         """Each with those of its hours that end after `since`, in UTC, where a difference is elapsed time."""
@@ -95,8 +99,8 @@ def _moment(moment: datetime) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %H:%M}"
 
 
-def _in_words(days: int, exact: timedelta) -> str:
+def in_words(months: int, days: int, exact: timedelta, kind: str = "") -> str:
     minutes, seconds = divmod(int(exact.total_seconds()), 60)
-    parts = {"day": days, "hour": minutes // 60, "minute": minutes % 60, "second": seconds}
-    counted = [f"{count} working {unit}{'s' * (count != 1)}" for unit, count in parts.items() if count]
+    parts = {"month": months, "day": days, "hour": minutes // 60, "minute": minutes % 60, "second": seconds}
+    counted = [f"{count} {kind}{unit}{'s' * (count != 1)}" for unit, count in parts.items() if count]
     return " and ".join(counted) or "No time"

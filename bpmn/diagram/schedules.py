@@ -1,7 +1,7 @@
 """The texts of timers: ISO 8601 dates, durations and cycles, and cron."""
 
-import calendar
 import re
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 
+from bpmn.calendars import Calendar, Deadline, OutOfReach, in_words
 from bpmn.diagram.model import TimerForm
 
 DURATION = re.compile(
@@ -35,11 +36,24 @@ class Period:
     months: int
     days: int
     exact: timedelta
+    weeks: int = 0
+    """How many sevens of the days were written as weeks."""
+
+    def __str__(self) -> str:
+        return in_words(self.months, self.days, self.exact)
+
+    def worked(self, since: datetime, calendar: Calendar) -> Deadline:
+        if self.months:
+            raise BadSchedule("working time is counted in weeks, days and hours, not in months or years")
+        try:
+            return calendar.deadline(since, self.days - self.weeks * (7 - calendar.days_a_week), self.exact)
+        except OutOfReach as error:
+            raise BadSchedule(str(error)) from None
 
     def after(self, moment: datetime, times: int = 1) -> datetime:
         if self.months:
             year, month = divmod(moment.year * 12 + moment.month - 1 + self.months * times, 12)
-            day = min(moment.day, calendar.monthrange(year, month + 1)[1])
+            day = min(moment.day, monthrange(year, month + 1)[1])
             moment = moment.replace(year=year, month=month + 1, day=day)
         if self.days:
             moment += timedelta(days=self.days * times)
@@ -59,7 +73,7 @@ class Schedule:
     cron: str | None = None
     zone: tzinfo = UTC
 
-    def due(self, since: datetime, fired: int, now: datetime) -> datetime | None:
+    def due(self, since: datetime, fired: int, now: datetime, calendar: Calendar | None = None) -> datetime | None:
         """The next due time, given when the timer was set or was last due.
 
         A timer that fires late has caught up by that: the slots that it missed meanwhile are skipped.
@@ -68,10 +82,18 @@ class Schedule:
             return None
         after = max(since, now) if fired else since
         try:
-            due = self._slot(since, after, fired)
+            due = self._working_slot(since, after, calendar) if calendar else self._slot(since, after, fired)
         except (OverflowError, ValueError):
             return None  # past the year 9999
         return None if due is None or (self.end and due > self.end) else due
+
+    def _working_slot(self, since: datetime, after: datetime, calendar: Calendar) -> datetime | None:
+        if self.period is None and self.start:
+            return self.start.astimezone(UTC)
+        if self.period is None or self.start:
+            raise BadSchedule("a cycle in working time has only repeats and a period, as in R3/P1D")
+        due = self.period.worked(since, calendar).due
+        return due if due > after else self.period.worked(after, calendar).due
 
     def _slot(self, since: datetime, after: datetime, fired: int) -> datetime | None:
         if self.cron:
@@ -124,7 +146,7 @@ def _period(text: str) -> Period:
     sign = -1 if match[1] else 1
     years, months, weeks, days, hours, minutes = (sign * int(part or 0) for part in match.groups()[1:7])
     exact = timedelta(hours=hours, minutes=minutes, seconds=sign * float(match[8] or 0))
-    return Period(years * 12 + months, weeks * 7 + days, exact)
+    return Period(years * 12 + months, weeks * 7 + days, exact, weeks)
 
 
 def _cycle(text: str) -> Schedule:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime, time
 
+from bpmn.calendars import Calendar, Deadline
 from bpmn.diagram.model import Constant, Formula
 from bpmn.diagram.schedules import BadSchedule, parse_schedule
 from bpmn.engine.scopes import view
@@ -84,10 +85,14 @@ def text(what: str, formula: Formula, token: Token) -> str:
     return to_text(value)
 
 
+def as_count(value: Value) -> int | None:
+    number = int(value) if type(value) is str and value.isdecimal() and len(value) < 10 else whole(value)
+    return number if number is not None and 0 <= number < 2**31 else None
+
+
 def count(what: str, formula: Formula, token: Token) -> int:
     value = optional(formula, token)
-    number = int(value) if type(value) is str and value.isdecimal() and len(value) < 10 else whole(value)
-    if number is None or not 0 <= number < 2**31:
+    if (number := as_count(value)) is None:
         raise unfit(what, "a whole number that is not negative", formula, value, view(token))
     return number
 
@@ -104,15 +109,26 @@ def names(what: str, formula: Formula | None, token: Token) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for item in items if (name := to_text(item).strip())))
 
 
-def moment(what: str, formula: Formula | None, token: Token) -> datetime | None:
-    """From a date, or from a duration that starts now."""
+def calendar_named(key: str, token: Token) -> Calendar:
+    if found := token.workflow.catalog.find_calendar(key, token.process.version):
+        return found
+    raise Fault(f"the calendar {key} is not deployed; deploy {key}.calendar.yaml and retry")
+
+
+def deadline(what: str, formula: Formula | None, calendar: Formula | None, token: Token) -> Deadline | None:
+    """From a date, or from a duration that starts now, which a calendar makes working time."""
     value = optional(formula, token)
     if formula is None or value is None or value == "":
         return None
     if type(value) is date:
-        return datetime.combine(value, time(), UTC)
+        return Deadline(datetime.combine(value, time(), UTC), "A date that the process set.")
     written, now = to_text(value), token.workflow.now
     try:
-        return parse_schedule("timeDuration" if written.startswith("P") else "timeDate", written).due(now, 0, now)
+        schedule = parse_schedule("timeDuration" if written.startswith("P") else "timeDate", written)
     except BadSchedule:
         raise unfit(what, "a date or a duration", formula, value, view(token)) from None
+    if schedule.period and calendar:
+        return schedule.period.worked(now, calendar_named(text("the calendar", calendar, token), token))
+    due = schedule.due(now, 0, now)
+    explained = f"{schedule.period} from when the task began." if schedule.period else "A time that the process set."
+    return Deadline(due, explained) if due else None

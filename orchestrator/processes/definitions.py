@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from bpmn.calendars import Calendar
 from bpmn.diagram import Process
 from bpmn.dmn import Decision
-from orchestrator.catalog import Catalog, decision_of, process_of
+from orchestrator.catalog import Catalog, calendar_of, decision_of, process_of
 from orchestrator.catalog.models import Kind
 
 
@@ -23,3 +24,7 @@ class Definitions:
     def find_decision(self, key: str, caller: int) -> Decision | None:
         version = self.catalog.used_by(caller, self.started_at_revision, Kind.DECISION, key)
         return decision_of(version) if version else None
+
+    def find_calendar(self, key: str, caller: int) -> Calendar | None:
+        version = self.catalog.used_by(caller, self.started_at_revision, Kind.CALENDAR, key)
+        return calendar_of(version) if version else None

@@ -6,20 +6,30 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
+from msgspec import json
+
 from bpmn.engine import effects
 from orchestrator.database import delete_rows, insert_rows, query, update_rows
-from orchestrator.processes.models import Candidate, Incident, Instance, Job, State, Step, Subscription, Task, Timer
+from orchestrator.processes.models import Incident, Instance, Job, State, Step, Subscription, Task, Timer
+from orchestrator.processes.models.unread import Unread
+from orchestrator.processes.task_audiences import Audience, store
+from orchestrator.processes.task_rows import follow_cases
 
 Token = tuple[int, int]
 """A root instance, and a token in it."""
 
 WAIT = ("root_id", "token", "instance_id", "element", "created_at")
+TASK = (
+    *("name", "form", "state", "assignee", "audience", "personal", "four_eyes"),
+    *("priority", "due", "due_explained", "snoozed_until", "escalate_to"),
+)
+MESSAGES = frozenset({"SendMessage", "Correlate", "ReleaseHeld"})
 TABLES: dict[type[effects.Wait], tuple[effects.WaitKind, Any, tuple[str, ...]]] = {
     effects.JobCreated: ("job", Job, ("topic", "attempts_left", "available_at")),
     effects.TimerSet: ("timer", Timer, ("due",)),
     effects.Subscribed: ("subscription", Subscription, ("kind", "name", "key")),
     effects.IncidentRaised: ("incident", Incident, ("source", "cause")),
-    effects.TaskCreated: ("task", Task, ("name", "form", "assignee", "priority", "due", "state")),
+    effects.TaskCreated: ("task", Task, TASK),
 }
 KIND_OF_SOURCE = {Incident.Source.ELEMENT: "incident", Incident.Source.JOB: "job", Incident.Source.TIMER: "timer"}
 
@@ -77,6 +87,8 @@ class Writes:
         # What ends goes first: it may free a unique key, or a token that waits again.
         self.write_instances()
         insert_rows(Step, ("root_id", "at", "actor", "action", "facts"), self.steps)
+        if self.steps:
+            insert_rows(Unread, ("roots",), [(json.encode(list({step[0] for step in self.steps})).decode(),)])
         self.end_waits(now)
         for kind, model, columns in TABLES.values():
             rows = [
@@ -84,7 +96,7 @@ class Writes:
                 for (root, token), (instance, wait) in self.begun[kind].items()
             ]
             insert_rows(model, WAIT + columns, rows)
-        self.write_candidates()
+        self.write_tasks(now)
 
     def write_instances(self) -> None:
         old = [row for row in self.instances.values() if not row.is_new]
@@ -111,17 +123,17 @@ class Writes:
             ]
             update_rows(Incident, ("resolved_at",), resolved)
 
-    def write_candidates(self) -> None:
-        if tasks := {token: task for token, (_, task) in self.begun["task"].items()}:
-            sql = "SELECT id, root_id, token FROM orchestrator_task WHERE root_id = ANY(%s) AND ended_at IS NULL"
-            candidates = [
-                (id, is_group, name)
-                for id, root, token in query(sql, list({root for root, _ in tasks}))
-                if (task := tasks.get((root, token)))
-                for is_group, names in ((False, task.candidate_users), (True, task.candidate_groups))
-                for name in names
-            ]
-            insert_rows(Candidate, ("task_id", "is_group", "name"), candidates)
+    def write_tasks(self, now: datetime) -> None:
+        # A look at the text spares the query for all those instances in which nobody has work.
+        rows = self.instances.values()
+        if snapshots := {row.id: row.snapshot for row in rows if row.snapshot and '"task"' in row.snapshot}:
+            store(audience_of(task) for _, task in self.begun["task"].values())
+            messaged = {root for root, _, _, action, _ in self.steps if action in MESSAGES}
+            follow_cases(snapshots, self.begun["task"], messaged, now)
+
+
+def audience_of(task: effects.TaskCreated) -> Audience:
+    return Audience().joined(task.candidate_users, task.candidate_groups)
 
 
 def details_of(wait: effects.Wait, now: datetime) -> tuple[object, ...]:
@@ -135,7 +147,11 @@ def details_of(wait: effects.Wait, now: datetime) -> tuple[object, ...]:
         case effects.IncidentRaised():
             return Incident.Source.ELEMENT.value, storable(wait.cause)
         case effects.TaskCreated():
-            return wait.name, wait.form, wait.assignee, wait.priority, wait.due, State.ACTIVE.value
+            audience = audience_of(wait).id
+            who = wait.assignee, audience, bool(wait.assignee and not audience), " ".join(wait.four_eyes)
+            escalate_to = json.encode(wait.escalate_to).decode() if wait.escalate_to else None
+            when = wait.priority, wait.due, wait.due_explained, wait.follow_up, escalate_to
+            return wait.name, wait.form, State.ACTIVE.value, *who, *when
     raise TypeError(wait)
 
 

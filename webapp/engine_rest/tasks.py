@@ -23,9 +23,9 @@ from orchestrator.processes import (
 )
 from orchestrator.processes.instances import last_variables
 from orchestrator.processes.models import Candidate, Task
+from orchestrator.processes.task_audiences import read_audience
 from webapp.engine_rest import instances, times, values, waits
 from webapp.engine_rest.filters import (
-    UNSUSPENDED,
     Filter,
     Filters,
     OnVariables,
@@ -44,8 +44,8 @@ from webapp.engine_rest.listing import Stored, condition, nulls, option
 from webapp.engine_rest.reading import Given, Invalid, Name, Text
 from webapp.engine_rest.routes import TASK_WORKERS, AlreadyClaimed, Json, route
 
-USERS = Candidate.objects.filter(task=OuterRef("id"), is_group=False)
-GROUPS = Candidate.objects.filter(task=OuterRef("id"), is_group=True)
+USERS = Candidate.objects.filter(audience=OuterRef("audience"), is_group=False)
+GROUPS = Candidate.objects.filter(audience=OuterRef("audience"), is_group=True)
 
 
 def to_groups(filter: Filter) -> Filter:
@@ -85,7 +85,7 @@ BY_VARIABLES = {
         F("root__snapshot"), lambda task: last_variables(task.tree_snapshot, task.root_id, task.call)
     )
 }
-NOT_KEPT = nulls("owner description followUp parentTaskId caseDefinitionId caseInstanceId caseExecutionId")
+NOT_KEPT = nulls("owner description parentTaskId caseDefinitionId caseInstanceId caseExecutionId")
 
 
 def placed(rows: QuerySet[Task]) -> QuerySet[Task]:
@@ -93,7 +93,8 @@ def placed(rows: QuerySet[Task]) -> QuerySet[Task]:
 
 
 def rows(actor: Actor, given: Json) -> QuerySet[Task]:
-    workable = placed(access.workable_by(actor))
+    """A suspended task is listed, as in Camunda, and says that it is."""
+    workable = placed(Task.objects.filter(access.open_to(actor), ~access.barring(actor.name)))
     only_unassigned = condition(OFFERED, given) and not option(given, "includeAssignedTasks")
     return workable.filter(assignee=None) if only_unassigned else workable
 
@@ -104,6 +105,7 @@ def basics(task: Any) -> Json:
         "name": task.name or None,
         "assignee": task.assignee,
         "due": times.written(task.due),
+        "followUp": times.written(task.snoozed_until),
         "priority": task.priority,
         "taskDefinitionKey": task.element,
         **waits.place(task),
@@ -117,7 +119,7 @@ def shape(task: Any) -> Json:
         **nulls("lastUpdated delegationState camundaFormRef"),
         "created": times.written(task.created_at),
         "formKey": task.form,
-        "suspended": False,
+        "suspended": task.suspended,
         "taskState": "Created",
     }
 
@@ -128,7 +130,8 @@ TASKS = Stored(
     filters={
         **FILTERS,
         **OFFERED,
-        **UNSUSPENDED,
+        **flags("suspended", "active", Q(suspended=True)),
+        **period("followUp", "snoozed_until"),
         **named("name", "name", any_case=True),
         **named("assignee", "assignee"),
         **period("due", "due"),
@@ -240,10 +243,9 @@ class LinkType(Given, frozen=True):
 def links(actor: Actor, id: int, given: LinkType) -> list[Link]:
     task = TASKS.one(actor, id, "task")
     found = [Link("assignee", task.assignee)] if task.assignee else []
-    for candidate in task.candidates.order_by("id"):
-        found.append(
-            Link("candidate", None, candidate.name) if candidate.is_group else Link("candidate", candidate.name)
-        )
+    audience = read_audience(task.audience)
+    found += [Link("candidate", user) for user in sorted(audience.users)]
+    found += [Link("candidate", None, group) for group in sorted(audience.groups)]
     return [link for link in found if given.type in ("", link.type)]
 
 
@@ -263,5 +265,5 @@ def set_link(actor: Actor, id: int, link: Link, present: bool) -> None:
         raise Invalid("give a userId, or for a candidate a groupId instead")
     if link.type == "candidate":
         apply_one(SetCandidate(id, name, bool(link.group_id), present, actor=actor))
-    elif present or tasks.workable(id, actor).assignee == name:
+    elif present or tasks.movable(id, actor).assignee == name:
         apply_one(AssignTask(id, name if present else None, actor=actor))

@@ -44,7 +44,7 @@ class Listener(Spec, Generic[E]):
 
 
 def correlation_key(message: Message, token: Token) -> str:
-    if not message.key:
+    if not message.key or (message.key_is_optional and readings.optional(message.key, token) is None):
         return str(token.process.internal_data.get("key", ""))
     key = readings.text("the correlation key", message.key, token)
     if len(key) > KEY_LENGTH_MAX:
@@ -77,32 +77,39 @@ class TimerListener(Listener[Timer]):
     def execute(self, token: Token) -> bool:
         text = readings.text("the timer", self.event.when, token)
         now = token.workflow.now
-        if due := parse_schedule(self.event.form, text).due(now, 0, now):
-            self._set(token, text, 0, due)
+        timer = {"text": text}
+        if self.event.calendar:
+            timer["calendar"] = readings.text("the calendar", self.event.calendar, token)
+        if due := self._next(token, timer, now, 0):
+            self._set(token, timer, 0, due)
         elif self.event.form != "timeCycle":
             raise Fault(f"the timer {text!r} is too far in the future")
         elif token.scope.task_spec is self.catcher:
             raise Fault(f"the cycle {text!r} has no time left, so this event would wait for ever")
         return False
 
-    def _set(self, token: Token, text: str, fired: int, due: datetime) -> None:
+    def _next(self, token: Token, timer: Variables, since: datetime, fired: int) -> datetime | None:
+        calendar = readings.calendar_named(timer["calendar"], token) if "calendar" in timer else None
+        return parse_schedule(self.event.form, timer["text"]).due(since, fired, token.workflow.now, calendar)
+
+    def _set(self, token: Token, timer: Variables, fired: int, due: datetime) -> None:
         if not self.catcher.element.interrupting:
-            token.internal_data = {"text": text, "fired": fired, "due": due}
+            token.internal_data = timer | {"fired": fired, "due": due}
         token.wait = "timer"
         token.workflow.effects.append(TimerSet(token.call, token.id, self.element.id, due))
 
     def listen_again(self, token: Token) -> None:
         token.cancel()
-        text, fired, due = (token.internal_data[name] for name in ("text", "fired", "due"))
-        now = token.workflow.now
+        timer = token.internal_data
+        fired, due = timer["fired"], timer["due"]
         # A cycle that an operator fires ahead of its time keeps its schedule, as in Camunda.
-        if now >= due or self.event.form != "timeCycle":
+        if token.workflow.now >= due or self.event.form != "timeCycle":
             fired += 1
-            due = parse_schedule(self.event.form, text).due(due, fired, now)
+            due = self._next(token, timer, due, fired)
         if due:
             successor = token.scope.spawn(self)
             successor.stage = WORKING
-            self._set(successor, text, fired, due)
+            self._set(successor, timer, fired, due)
 
 
 class ConditionListener(Listener[Conditional]):

@@ -65,7 +65,7 @@ def test_a_task_that_was_reassigned_refuses_its_first_assignee_and_history_names
     assert actions == [("ann", "ClaimTask"), ("ada", "AssignTask"), ("ada", "CompleteTask")]
 
 
-def test_a_handler_may_not_claim_for_someone_else(rig):
+def test_a_handler_may_not_claim_for_a_stranger(rig):
     review(rig)
 
     with pytest.raises(Forbidden):

@@ -1,0 +1,70 @@
+"""Nobody checks their own work. Call these under the case's lock."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from bpmn.diagram.human_work import HumanWork
+from bpmn.engine.readings import holds
+from bpmn.engine.specs.base import FAULTS
+from bpmn.feel import Variables
+from orchestrator.processes.models import State, Task
+from orchestrator.processes.task_audiences import EMPTY, LEADS, Audience, stored
+
+
+class Completion(NamedTuple):
+    element: str
+    four_eyes: str
+    ended_at: datetime
+    caller: str | None
+    assignee: str | None
+
+
+def completions_in(roots: Collection[int]) -> dict[int, list[Completion]]:
+    done = Task.objects.filter(root__in=roots, state=State.COMPLETED)
+    found = defaultdict(list)
+    for root, *row in done.values_list("root", "element", "four_eyes", "ended_at", "completed_by", "assignee"):
+        found[root].append(Completion(*row))
+    return found
+
+
+def in_force(task: Task, work: HumanWork, scope: Variables) -> str:
+    """A condition that has held once stays in force, as does one that cannot be judged."""
+    try:
+        applies = not task.four_eyes and work.four_eyes_if and holds(work.four_eyes_if, scope)
+    except FAULTS:
+        applies = True
+    return " ".join(work.four_eyes) if applies else task.four_eyes
+
+
+def barred_from(task: Task, done: list[Completion]) -> frozenset[str]:
+    """Also those who checked it before it was done, as a parallel branch allows.
+
+    A checker who sends work back may be the one to redo it, though, and is then barred from the next check.
+    """
+    named = task.four_eyes.split()
+    is_redone = any(each.element == task.element for each in done)
+    clashing = (
+        each
+        for each in done
+        if each.element in named
+        or (task.element in each.four_eyes.split() and (not is_redone or each.ended_at > task.created_at))
+    )
+    return frozenset(name for each in clashing for name in (each.caller, each.assignee) if name)
+
+
+def bar(task: Task, users: frozenset[str]) -> None:
+    """Changes the task, and leaves the saving to the caller."""
+    if (barred := Audience(users)).id != task.barred:
+        task.barred = stored(barred)
+    if task.assignee in users:
+        if task.personal and task.audience == EMPTY:
+            task.audience = stored(Audience(groups=frozenset({LEADS})))
+        task.assignee, task.assigned_by, task.personal = None, None, False
+
+
+def checked_by(task: Task) -> list[Task]:
+    """The completed tasks that a four-eyes task checks, latest first."""
+    done = Task.objects.filter(root=task.root_id, state=State.COMPLETED, element__in=task.four_eyes.split())
+    return list(done.exclude(id=task.id).order_by("-ended_at", "-id"))
