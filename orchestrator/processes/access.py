@@ -42,8 +42,12 @@ def overseen(actor: Actor) -> Q:
     return offered_to(actor) | Q(personal=True, assignee__in=members)
 
 
+def may_work(actor: Actor) -> Q:
+    return Q(within_reach(actor), ~barring(actor.name), suspended=False)
+
+
 def workable_by(actor: Actor) -> QuerySet[Task]:
-    return Task.objects.filter(within_reach(actor), ~barring(actor.name), suspended=False)
+    return Task.objects.filter(may_work(actor))
 
 
 def open_to(actor: Actor) -> Q:
