@@ -14,7 +14,7 @@ import java.nio.file.Path;
  */
 public class Genmodel {
     public static void main(String[] arguments) throws Exception {
-        MojoModel model = MojoModel.load(arguments[0]);
+        MojoModel model = MojoModel.load(arguments[0], arguments[4].equals("explain"));
         DoubleBuffer input = ByteBuffer.wrap(Files.readAllBytes(Path.of(arguments[1]))).asDoubleBuffer();
         double[][] rows = new double[input.remaining() / model.nfeatures()][model.nfeatures()];
         for (double[] row : rows) input.get(row);

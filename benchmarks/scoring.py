@@ -3,6 +3,8 @@
 import time
 import timeit
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,10 +83,12 @@ def compare_contributions(name: str, mojo: bytes, matrix: NDArray[np.float64]) -
 
 def main() -> None:
     mojos = {}
-    with running_cluster():
+    with running_cluster(), TemporaryDirectory() as folder:
         for name, (algorithm, parameters, categories) in MODELS.items():
             dataset = simulated(1, categories, labelled=algorithm != "isolation-forest")
-            mojos[name], _ = fit(make_estimator(algorithm, parameters, dataset, seed=1), dataset)
+            fit(estimator := make_estimator(algorithm, parameters, dataset, seed=1), dataset)
+            # Whole, as genmodel explains a forest only with the training details that `fit` leaves out.
+            mojos[name] = Path(estimator.download_mojo(folder)).read_bytes()
     for name, (_, _, categories) in MODELS.items():
         compare(name, mojos[name], categories)
 

@@ -13,7 +13,7 @@ from orchestrator.mojo.links import Transform
 from orchestrator.mojo.trees import BLOCK_ROWS, Forest
 
 # The kernel takes this many Gauss points at a time, which is enough for paths that test twice as many inputs.
-POINTS = 4
+POINTS = 3
 # Stands for a branch that no training row took. The kernel divides by it.
 REACH_MIN = 1e-30
 # H2O's record of a split: its id, the weights of its two children, and their ids.
@@ -26,7 +26,8 @@ class Paths:
     earlier: NDArray[np.uint32]  # for a split, where in its tree the last test of the same input led; or 0, the root
     reach: Floats  # the share of training rows that pass all the tests on a node's path of the input tested last
     mean: float
-    rules: list[tuple[tuple[float, ...], tuple[float, ...]]]  # Gauss points and their weights, POINTS at a time
+    nodes_max: int  # of one tree
+    rules: list[tuple[Floats, Floats]]  # Gauss points and their weights, POINTS at a time
 
 
 def explaining(forest: Forest, archive: Archive, scale: float, offset: float) -> Transform:
@@ -34,14 +35,14 @@ def explaining(forest: Forest, archive: Archive, scale: float, offset: float) ->
     paths_once = cache(lambda: _read_paths(forest, archive))
 
     def explain(matrix: Floats) -> Floats:
-        from orchestrator.mojo.shapley_kernel import SCRATCH_WIDTH, add_contributions
+        from orchestrator.mojo.shapley_kernel import STATE, add_contributions
 
         paths = paths_once()
         found = np.zeros((len(matrix), matrix.shape[1] + 1))
-        scratch = np.empty((int(np.diff(paths.bounds).max()), SCRATCH_WIDTH))
+        states = np.zeros(paths.nodes_max, STATE)
         arrays = forest.nodes, forest.level_sets, paths.bounds, paths.earlier, paths.reach
         for points, weights in paths.rules:
-            add_contributions(*arrays, points, weights, matrix, scratch, found)
+            add_contributions(*arrays, points, weights, matrix, states, found)
         found[:, -1] = paths.mean + offset / scale
         return found * scale + 0.0  # adding zero turns -0.0 into 0.0
 
@@ -69,16 +70,15 @@ def _read_paths(forest: Forest, archive: Archive) -> Paths:
                 reach[root + child] = max(reach[root + before] * shares[child], REACH_MIN)
                 waiting.append((child, arriving * shares[child], tested | {inputs[at]: child}))
     points, weights = np.polynomial.legendre.leggauss(POINTS * math.ceil(inputs_on_a_path / (2 * POINTS)))
-    from_0_to_1 = (((points + 1) / 2).reshape(-1, POINTS).tolist(), (weights / 2).reshape(-1, POINTS).tolist())
-    rules = [(tuple(some), tuple(theirs)) for some, theirs in zip(*from_0_to_1, strict=True)]
-    return Paths(np.array(bounds, np.uint64), earlier, reach, mean, rules)
+    rules = list(zip((points.reshape(-1, POINTS) + 1) / 2, weights.reshape(-1, POINTS) / 2, strict=True))
+    return Paths(np.array(bounds, np.uint64), earlier, reach, mean, int(np.diff(bounds).max()), rules)
 
 
 def _read_shares(archive: Archive, file: str, lefts: list[int]) -> list[float]:
     """Each node's share of its parent's training rows.
 
-    Only the leaves' weights are believed. What H2O stores for a split is not always the sum of its children's, and
-    contributions made from such weights do not add up to the score.
+    Only the leaves' weights are believed. Where a tree was grown on a sample, H2O counts all rows just below the root
+    but only the sample further down, so its shares there do not add up to 1.
     """
     splits = [at for at, left in enumerate(lefts) if left != at]
     weights, shares = [1.0] * len(lefts), [1.0] * len(lefts)

@@ -20,9 +20,9 @@ from orchestrator.mojo.kernel import LARGEST, cache_if_possible, level_goes_righ
 from orchestrator.mojo.shapley import POINTS
 from orchestrator.mojo.trees import BLOCK_ROWS
 
-# A node's row of scratch space: each of these for each point, then whether the row passes.
-PRODUCT, INVERSE, GAIN, PASSES = 0, POINTS, 2 * POINTS, 3 * POINTS
-SCRATCH_WIDTH = PASSES + 1
+# Scratch space for a node: for each point the product of the factors so far, and the inverse of its own factor. Then
+# whether the row passes. A record's fixed layout tells the compiler that a write to one part leaves the others alone.
+STATE = np.dtype([("product", "f8", POINTS), ("inverse", "f8", POINTS), ("passes", "u8")])
 
 
 @njit(nogil=True, error_model="numpy")
@@ -32,28 +32,39 @@ def add_contributions(
     bounds: NDArray[np.uint64],
     earlier: NDArray[np.uint32],
     reach: Floats,
-    points: tuple[float, ...],
-    weights: tuple[float, ...],
+    points: Floats,
+    weights: Floats,
     matrix: Floats,
-    scratch: Floats,
+    states: NDArray[np.void],
     contributions: Floats,
 ) -> None:
     """Add these points' part of the integral. Indexes are unsigned, or numba would test each for a negative value."""
     one = np.uint64(1)
-    for point in range(POINTS):
-        scratch[0, INVERSE + point], scratch[0, GAIN + point] = 1, 0
-    scratch[0, PASSES] = 1
+    t = (points[0], points[1], points[2])
+    weight = (weights[0], weights[1], weights[2])
+    failing_gain = (1 / (t[0] - 1), 1 / (t[1] - 1), 1 / (t[2] - 1))
+    states[0]["passes"] = 1
     for tree in range(len(bounds) - 1):
         root, size = bounds[tree], bounds[tree + 1] - bounds[tree]
         for row in range(len(matrix)):
             for point in range(POINTS):
-                scratch[0, PRODUCT + point] = 1
+                states[0]["product"][point] = states[0]["inverse"][point] = 1
             for at in range(size):
-                node = nodes[root + at]
+                node, own = nodes[root + at], states[at]
                 left = node["left"] - root
                 if left == at:
+                    leaf = node["threshold"]
                     for point in range(POINTS):
-                        scratch[at, PRODUCT + point] *= node["threshold"]
+                        own["product"][point] *= leaf
+                    continue
+                last = earlier[root + at]
+                if not states[last]["passes"]:
+                    # The row has already failed a test of this input, so its factor only shrinks with the reach.
+                    for child in (left, left + one):
+                        share = reach[root + child] / reach[root + last]
+                        states[child]["passes"] = 0
+                        for point in range(POINTS):
+                            states[child]["product"][point] = own["product"][point] * share
                     continue
                 slot = node["slot_start"] // np.uint32(BLOCK_ROWS)
                 value = matrix[row, slot >> one]
@@ -63,32 +74,34 @@ def add_contributions(
                     right = slot & one != 0
                 else:
                     right = (LARGEST if value > LARGEST else value) >= node["threshold"]
-                before = earlier[root + at]
-                for side in range(2):
-                    child = left + np.uint64(side)
-                    share, passes = reach[root + child], scratch[before, PASSES] * (right == side)
-                    scratch[child, PASSES] = passes
-                    for point in range(POINTS):
-                        factor = share + (passes - share) * points[point]
-                        # An input that is tested again has one factor: the new takes the place of the old.
-                        change = factor * scratch[before, INVERSE + point]
-                        scratch[child, PRODUCT + point] = scratch[at, PRODUCT + point] * change
-                        scratch[child, INVERSE + point] = inverse = 1 / factor
-                        scratch[child, GAIN + point] = (passes - share) * inverse
+                taken, other = left + np.uint64(right), left + one - np.uint64(right)
+                taken_reach, other_reach = reach[root + taken], reach[root + other]
+                states[taken]["passes"], states[other]["passes"] = 1, 0
+                for point in range(POINTS):
+                    # An input that is tested again has one factor: the new takes the place of the old.
+                    rest = own["product"][point] * states[last]["inverse"][point]
+                    factor = taken_reach + (1 - taken_reach) * t[point]
+                    states[taken]["product"][point] = rest * factor
+                    states[taken]["inverse"][point] = 1 / factor
+                    states[other]["product"][point] = rest * other_reach * (1 - t[point])
 
             for back in range(size):
                 at = size - one - back
-                node = nodes[root + at]
+                node, own = nodes[root + at], states[at]
                 left = node["left"] - root
                 if left == at:
                     continue
-                before, gained = earlier[root + at], 0.0
+                last, gained = earlier[root + at], 0.0
+                taken, other = left + states[left + one]["passes"], left + one - states[left + one]["passes"]
+                taken_gap, last_gap = 1 - reach[root + taken], 1 - reach[root + last]
                 for point in range(POINTS):
-                    on_left, on_right = scratch[left, PRODUCT + point], scratch[left + one, PRODUCT + point]
-                    gain = on_left * scratch[left, GAIN + point] + on_right * scratch[left + one, GAIN + point]
-                    gained += weights[point] * (gain - (on_left + on_right) * scratch[before, GAIN + point])
-                    scratch[at, PRODUCT + point] = on_left + on_right
-                contributions[row, node["slot_start"] // np.uint32(2 * BLOCK_ROWS)] += gained
+                    in_taken, in_other = states[taken]["product"][point], states[other]["product"][point]
+                    gain = in_taken * taken_gap * states[taken]["inverse"][point] + in_other * failing_gain[point]
+                    replaced = (in_taken + in_other) * last_gap * states[last]["inverse"][point]
+                    gained += weight[point] * (gain - replaced)
+                    own["product"][point] = in_taken + in_other
+                if states[last]["passes"]:
+                    contributions[row, node["slot_start"] // np.uint32(2 * BLOCK_ROWS)] += gained
 
 
 cache_if_possible(add_contributions)

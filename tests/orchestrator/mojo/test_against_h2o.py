@@ -119,8 +119,8 @@ def assert_that_contributions_add_up(model, parameters):
 
 
 @pytest.mark.parametrize(("algorithm", "target"), [("gbm", "fraud"), ("drf", "cost")])
-def test_contributions_equal_those_of_h2o(table, tmp_path, algorithm, target):
-    estimator, model = small_model(table, algorithm, target, {"max_depth": 6})
+def test_contributions_equal_those_of_h2o_where_no_sampling_skews_its_weights(table, tmp_path, algorithm, target):
+    estimator, model = small_model(table, algorithm, target, {"max_depth": 6, "sample_rate": 1.0})
     matrix = model.encode(UNSEEN_ROWS)
     mojo = Path(estimator.download_mojo(str(tmp_path))).read_bytes()
 
