@@ -24,6 +24,14 @@ class TooLarge(Rejection):
     """The input is past a stated limit."""
 
 
+class Blocked(Rejection):
+    """A move or a migration that an instance cannot take, with every reason that was found."""
+
+    def __init__(self, reasons: Iterable[str]) -> None:
+        self.reasons = list(dict.fromkeys(reasons))
+        super().__init__("; ".join(self.reasons))
+
+
 @dataclass(frozen=True)
 class Finding:
     """One thing that is wrong in a file, and where."""

@@ -1,11 +1,11 @@
-"""Commands, carried out. Each is checked in full before it changes anything."""
+"""Commands, carried out. One that is refused changes nothing."""
 
 from datetime import datetime
 
 from msgspec import Struct
 
 from bpmn.engine import scopes
-from bpmn.engine.commands import Cancel, Command, Complete, Retry, SetVariables, Start, ThrowError
+from bpmn.engine.commands import Cancel, Command, Complete, Migrate, Modify, Retry, SetVariables, Start, ThrowError
 from bpmn.engine.context import Catalog, Limits
 from bpmn.engine.effects import Effect
 from bpmn.engine.instance import Instance
@@ -13,8 +13,11 @@ from bpmn.engine.snapshot import load, save
 from bpmn.engine.specs.base import FAULTS
 from bpmn.engine.specs.build import specs_of
 from bpmn.engine.specs.raising import throw
-from bpmn.engine.tokens import ARMED, Fault, Token
-from bpmn.errors import Conflict, NotFound, Rejection, TooLarge
+from bpmn.engine.surgery import finishing
+from bpmn.engine.surgery.migrating import Migration
+from bpmn.engine.surgery.moving import Mover
+from bpmn.engine.tokens import ARMED, WORKING, Fault, Token
+from bpmn.errors import Blocked, Conflict, NotFound, Rejection, TooLarge
 from bpmn.feel import Variables
 
 DEFAULT_LIMITS = Limits()
@@ -47,7 +50,7 @@ class Stepper:
             effects = _carry_out(self._instance, command)
         except Exception as error:
             spoilt = self._instance
-            if spoilt.effects or not isinstance(error, Rejection):
+            if spoilt.effects or isinstance(command, Modify | Migrate) or not isinstance(error, Rejection):
                 self._instance = self._restored(Instance(spoilt.now, spoilt.catalog, spoilt.limits))
             raise
         self._done.append(command)
@@ -81,6 +84,10 @@ def _carry_out(instance: Instance, command: Command) -> list[Effect]:
             token.trigger(command.variables, command.local_variables)
         case Start():
             _start(instance, command)
+            if command.moves:
+                return _operate(instance, Modify(command.moves), is_new=True)
+        case Modify() | Migrate():
+            return _operate(instance, command)
         case ThrowError():
             _throw(_waiting(instance, command.token, "job", "task"), command)
         case SetVariables():
@@ -92,6 +99,33 @@ def _carry_out(instance: Instance, command: Command) -> list[Effect]:
         case Cancel():
             instance.task_tree.cancel()
     return instance.run_to_rest()
+
+
+def _operate(instance: Instance, command: Modify | Migrate, is_new: bool = False) -> list[Effect]:
+    before = finishing.markings(instance)
+    try:
+        if isinstance(command, Migrate):
+            Migration(instance, command).carry_out()
+        else:
+            _modify(instance, command, is_new)
+    except Fault as fault:
+        raise Rejection(str(fault)) from None
+    effects = instance.run_to_rest()
+    if obstacles := finishing.obstacles(instance, before, command.mapping if isinstance(command, Migrate) else {}):
+        raise Blocked(f"the instance could not finish: {obstacle}" for obstacle in obstacles)
+    return effects
+
+
+def _modify(instance: Instance, command: Modify, is_new: bool) -> None:
+    mover = Mover(instance)
+    if is_new:
+        mover.unarmed.append((instance.task_tree, instance.task_tree.task_spec.listeners))
+    for change in command.changes:
+        if isinstance(change, SetVariables):
+            _set_variables(instance, change)
+        else:
+            mover.move(change)
+    mover.settle()
 
 
 def _waiting(instance: Instance, number: int, *kinds: str) -> Token:
@@ -115,22 +149,26 @@ def _start(instance: Instance, command: Start) -> None:
     starts = [start for start in process.starts if command.element in (None, start.element)]
     if len(starts) > 1 and command.element is None:
         starts = [start for start in starts if start.kind == "plain"]
-    if not starts:
+    if not starts and not command.moves:
         wanted = f"start event {command.element}" if command.element else "plain start event; name the one to use"
         raise NotFound(f"the process {process.key} has no {wanted}")
     instance.spec = specs_of(process)
     root = instance.task_tree = Token(instance, instance.spec.start, None, 0)
     root.version = command.version
     planned = _admit(root, command.variables, local=True)
-    if starts[0].kind != "plain":
+    by_event = not command.moves and starts[0].kind != "plain"
+    if by_event:
         root.internal_data["start"] = [starts[0].element, {}, {}]
-    if starts[0].kind != "plain" and process.elements[starts[0].element].keeps_results:
+    if by_event and process.elements[starts[0].element].keeps_results:
         root.internal_data["start"][1] = command.variables
     else:
         planned.apply()
     if command.business_key:
         root.internal_data["key"] = command.business_key
-    root._ready()
+    if command.moves:
+        root.stage = WORKING
+    else:
+        root._ready()
 
 
 def _throw(token: Token, command: ThrowError) -> None:

@@ -3,6 +3,8 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from bpmn.diagram import read_diagram
 from bpmn.engine import Limits, step, variables
 from bpmn.engine import effects as fx
@@ -65,6 +67,11 @@ class Run:
                 assert self.visits.setdefault(effect.token, effect) is effect
             elif isinstance(effect, fx.ElementLeft):
                 assert self.visits.pop(effect.token).element == effect.element
+            elif isinstance(effect, fx.ProcessMigrated):
+                for token, element in effect.moved:
+                    for known in (self.waits, self.visits):
+                        if token in known:
+                            known[token] = replace(known[token], element=element)
             elif isinstance(effect, fx.ProcessEnded) and effect.call == 0:
                 assert not self.waits and not self.visits
                 assert effect is effects[-1]

@@ -1,0 +1,1 @@
+"""What an admin may do to an instance that its diagram would not: move its tokens, or give it another diagram."""

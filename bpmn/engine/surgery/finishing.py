@@ -1,0 +1,218 @@
+"""Whether tokens that were moved can still all come to an end.
+
+Each scope's tokens are played through its diagram, with every condition going either way. They can get stuck only at
+joins. One token is moved at a time, in one order: which goes first changes no deadlock, and keeps the search small.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations, islice
+from typing import NamedTuple
+
+from bpmn.diagram.model import Flow, Raised, Terminate
+from bpmn.engine.instance import Instance
+from bpmn.engine.specs.base import FAULTS, Spec, walk
+from bpmn.engine.specs.containers import Subprocess
+from bpmn.engine.specs.gateways import ComplexGateway, EventGateway, ExclusiveGateway, InclusiveGateway, Join, Quorum
+from bpmn.engine.surgery.nesting import label
+from bpmn.engine.tokens import WORKING, Token
+
+STATES_MAX = 20_000
+FREE, FIRED = "#free", "#fired"
+
+
+class Spot(NamedTuple):
+    name: str
+    via: str = FREE
+    """At a join: the flow that the token came by, or the mark of a complex gateway that has fired this round."""
+
+
+Marking = tuple[Spot, ...]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    can_finish: bool
+    stuck: dict[str, Marking]
+    """The joins at which tokens may be left, each with an example."""
+
+
+def markings(instance: Instance) -> dict[int, tuple[Spec, Marking]]:
+    """By scope, for those that have a join at which tokens can get stuck."""
+    return {
+        scope.id: (spec, net.marking([*_spots(scope), *map(Spot, scope.internal_data.get("left", ()))]))
+        for scope in instance.tasks.values()
+        if scope.inner and isinstance(spec := scope.task_spec, Subprocess) and (net := _net(spec)).matters
+    }
+
+
+def _spots(scope: Token) -> Iterator[Spot]:
+    for token in scope.inner.values():
+        spec, notes = token.task_spec, token.internal_data
+        waits = token.stage <= WORKING and (isinstance(spec, Quorum) or "via" in notes)
+        yield Spot(spec.name, notes.get("via", "") if waits else FREE)
+        if "fired" in notes:
+            yield Spot(spec.name, FIRED)
+
+
+def obstacles(instance: Instance, before: dict[int, tuple[Spec, Marking]], renamed: Mapping[str, str]) -> list[str]:
+    """What the instance has run into since `before`. What could go wrong then, or on any run, is not counted."""
+    found = []
+    for number, (spec, marking) in markings(instance).items():
+        if before.get(number) == (spec, marking):
+            continue
+        outlook = _outlook(spec, marking)
+        if outlook.can_finish and not outlook.stuck:
+            continue
+        usual = [_outlook(spec, start) for start in _net(spec).starts]
+        known = {name for each in usual for name in each.stuck}
+        was_lost = False
+        if number in before:
+            earlier = _outlook(*before[number])
+            known |= {renamed.get(name, name) for name in earlier.stuck}
+            was_lost = not earlier.can_finish and before[number][0] is not spec
+        is_lost = not (outlook.can_finish or was_lost) and any(each.can_finish for each in usual)
+        if blamed := [name for name in outlook.stuck if is_lost or name not in known]:
+            specs = spec._wf_spec.task_specs
+            name = min(blamed, key=lambda name: isinstance(specs[name], InclusiveGateway))
+            found.append(_explained(specs[name], outlook.stuck[name], outlook.can_finish))
+        elif is_lost:
+            found.append(f"no end of {label(spec.element)} could be reached")
+    return list(dict.fromkeys(found))
+
+
+def _explained(join: Spec, marking: Marking, can_finish: bool) -> str:
+    empty = [flow.source for flow in join.element.incoming if Spot(join.name, flow.id) not in marking]
+    sources = " or ".join(label(join._wf_spec.task_specs[source].element) for source in empty)
+    wanted = f"a token from {sources}" if empty else "more tokens"
+    return f"the join {label(join.element)} {'might' if can_finish else 'would'} wait for ever for {wanted}"
+
+
+@lru_cache(maxsize=4096)
+def _outlook(scope: Spec, first: Marking) -> Outlook:
+    net, can_finish = _net(scope), False
+    stuck: dict[str, Marking] = {}
+    pending, seen = [first], {first}
+    while pending:
+        if len(seen) > STATES_MAX:
+            # Too many to tell, so only what has been found speaks against it.
+            return Outlook(True, stuck)
+        marking = pending.pop()
+        following = set(islice(net.following(marking), STATES_MAX))
+        if not following:
+            can_finish |= not marking
+            stuck = {spot.name: marking for spot in marking} | stuck
+        pending += sorted(following - seen)
+        seen |= following
+    return Outlook(can_finish, stuck)
+
+
+class Net:
+    """The elements directly inside one scope."""
+
+    def __init__(self, scope: Spec) -> None:
+        self.specs: dict[str, Spec] = scope._wf_spec.task_specs
+        inside = [self.specs[child.id] for child in scope.element.children]
+        joins = [spec for spec in inside if _can_jam(spec)]
+        ends = [spec for spec in inside if joins and _ends_scope(spec)]
+        self.matters = {spec.name for spec in walk(joins + ends, "inputs")}
+        """What leads to such a join, or ends the scope. A token anywhere else will come to its own end."""
+        entries = [[start] for start in scope.element.start_events] + [scope.element.entries]
+        self.starts = {self.marking(Spot(entry.id) for entry in each) for each in entries if each}
+
+    def marking(self, spots: Iterable[Spot]) -> Marking:
+        return tuple(sorted(spot for spot in spots if spot.name in self.matters))
+
+    def following(self, marking: Marking) -> Iterator[Marking]:
+        rest = list(marking)
+        if free := next((spot for spot in marking if spot.via == FREE), None):
+            rest.remove(free)
+            spec = self.specs[free.name]
+            if _ends_scope(spec):
+                yield ()
+            else:
+                yield from (self._arrived(rest, spots) for spots in self._departures(spec))
+            return
+        # Joins that wait for whatever may still come are asked last.
+        joins = [self.specs[name] for name in dict.fromkeys(spot.name for spot in marking)]
+        for join in sorted(joins, key=lambda join: isinstance(join, InclusiveGateway)):
+            if taken := self._taken_by(join, marking):
+                for spot in taken:
+                    rest.remove(spot)
+                passed = join.activity.name if isinstance(join, Quorum) else join.name
+                yield self.marking(rest if isinstance(join, ComplexGateway) else [*rest, Spot(passed)])
+                return
+
+    def _taken_by(self, join: Spec, marking: Marking) -> list[Spot]:
+        here = [spot for spot in marking if spot.name == join.name]
+        if isinstance(join, Quorum):
+            return here[: join.element.tokens_needed] if len(here) >= join.element.tokens_needed else []
+        flows = {spot.via for spot in here}
+        if isinstance(join, InclusiveGateway):
+            feeding = (join._feeds.get(self.specs[spot.name]) for spot in marking if spot.name != join.name)
+            goes = not any(fed and fed.isdisjoint(flows) for fed in feeding)
+            goes = goes and (FIRED in flows or not isinstance(join, ComplexGateway))
+        else:
+            goes = len(flows) == len(join.element.incoming)
+        return list(set(here)) if goes else []
+
+    def _departures(self, spec: Spec) -> Iterator[list[Spot]]:
+        beside = [Spot(event.name) for event in spec.catchers_attached if not event.element.interrupting]
+        for flows in _routes(spec):
+            spots = [self._spot_after(flow) for flow in flows] * spec.element.tokens_made
+            yield spots
+            yield from ([*spots, extra] for extra in beside)
+        yield from ([Spot(event.name)] for event in spec.catchers_attached if event.element.interrupting)
+
+    def _spot_after(self, flow: Flow) -> Spot:
+        target = self.specs[flow.target]
+        return Spot(target.name, "" if isinstance(target, Quorum) else flow.id if target.notes_arrival else FREE)
+
+    def _arrived(self, rest: list[Spot], spots: list[Spot]) -> Marking:
+        now = list(rest)
+        for spot in spots:
+            now.append(spot)
+            gateway = self.specs[spot.name]
+            if isinstance(gateway, ComplexGateway) and Spot(spot.name, FIRED) not in now:
+                count = sum(each.name == spot.name and each.via != FREE for each in now)
+                now += [Spot(spot.name, FIRED), Spot(spot.name)] if _may_activate(gateway, count) else []
+        return self.marking(now)
+
+
+_net = lru_cache(maxsize=512)(Net)
+
+
+def _can_jam(spec: Spec) -> bool:
+    return isinstance(spec, Quorum | ComplexGateway) or (type(spec) is Join and spec.notes_arrival)
+
+
+def _ends_scope(spec: Spec) -> bool:
+    throws = spec.element.throws
+    return Terminate() in throws or any(isinstance(event, Raised) and event.kind != "escalation" for event in throws)
+
+
+def _may_activate(gateway: Spec, count: int) -> bool:
+    assert gateway.element.activation
+    try:
+        condition = gateway.element.activation
+        return not condition.names <= {"activationCount"} or condition({"activationCount": count}) is not False
+    except FAULTS:
+        return True
+
+
+def _routes(spec: Spec) -> Iterator[list[Flow]]:
+    """Each set of flows by which a token may leave."""
+    flows, default = spec.element.outgoing, spec.element.default
+    if flows and (isinstance(spec, EventGateway) or (isinstance(spec, ExclusiveGateway) and spec.is_conditional)):
+        yield from ([flow] for flow in flows)
+    elif isinstance(spec, ExclusiveGateway) or not spec.is_conditional:
+        yield flows[:1] if isinstance(spec, ExclusiveGateway) else flows
+    else:
+        always = [flow for flow in flows if flow.condition is None and flow.id != default]
+        maybe = [flow for flow in flows if flow.condition and flow.id != default]
+        otherwise = [flow for flow in flows if flow.id == default]
+        if always or otherwise:
+            yield always if always and isinstance(spec, InclusiveGateway) else always + otherwise
+        for size in range(1, len(maybe) + 1):
+            yield from ([*always, *chosen] for chosen in combinations(maybe, size))
