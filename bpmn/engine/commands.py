@@ -26,7 +26,7 @@ class StartAt(Struct, frozen=True, kw_only=True):
 
     call: int = 0
     inside: int | None = None
-    """The token of a running scope, or `call` for the process. The scopes between that and the place are opened anew."""
+    """The token of a running scope, or `call` for the process. The scopes from there on are opened anew."""
     variables: Variables = {}
     local_variables: Variables = {}
 
@@ -56,6 +56,9 @@ class Start(Struct, frozen=True):
     """The start event; by default the plain one."""
     moves: tuple[Move, ...] = ()
     """Where to begin, in place of any start event."""
+    instance: str = ""
+    """Its id, for expressions that ask."""
+    started_by: str | None = None
 
 
 class Complete(Struct, frozen=True):

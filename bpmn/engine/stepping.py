@@ -155,6 +155,8 @@ def _start(instance: Instance, command: Start) -> None:
     instance.spec = specs_of(process)
     root = instance.task_tree = Token(instance, instance.spec.start, None, 0)
     root.version = command.version
+    if getattr(process, "asks_execution", False):
+        root.internal_data["origin"] = [command.instance, command.started_by]
     planned = _admit(root, command.variables, local=True)
     by_event = not command.moves and starts[0].kind != "plain"
     if by_event:

@@ -1,6 +1,6 @@
 """Instances, and what they wait for: jobs, tasks, timers, messages and incidents. `apply` is the one write path."""
 
-from orchestrator.processes.applying import apply, apply_all, apply_one
+from orchestrator.processes.applying import apply, apply_all, apply_one, rehearse
 from orchestrator.processes.commands import (
     AssignTask,
     CancelInstance,
@@ -13,8 +13,11 @@ from orchestrator.processes.commands import (
     DiscardMessage,
     FailJob,
     FireTimer,
+    MigrateInstance,
+    MigrationPlan,
     MoveTimer,
     Placed,
+    RepairInstance,
     ResendMessage,
     RetryIncident,
     SendMessage,
@@ -40,8 +43,11 @@ __all__ = [
     "DiscardMessage",
     "FailJob",
     "FireTimer",
+    "MigrateInstance",
+    "MigrationPlan",
     "MoveTimer",
     "Placed",
+    "RepairInstance",
     "ResendMessage",
     "RetryIncident",
     "SendMessage",
@@ -56,4 +62,5 @@ __all__ = [
     "apply",
     "apply_all",
     "apply_one",
+    "rehearse",
 ]

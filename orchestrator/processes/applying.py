@@ -22,6 +22,8 @@ from orchestrator.processes import (
     instances,
     jobs,
     messages,
+    migrating,
+    repairing,
     rescheduling,
     signals,
     suspending,
@@ -52,6 +54,8 @@ DESKS: dict[Desk, tuple[type[c.Command], ...]] = {
     signals.desk: (c.SendSignal,),
     incidents.desk: (c.RetryIncident,),
     suspending.desk: (c.SuspendInstance,),
+    repairing.desk: (c.RepairInstance,),
+    migrating.desk: (c.MigrateInstance,),
     holding.desk: (c.OnMessage,),
 }
 DESK_OF: dict[type, Desk] = {kind: desk for desk, kinds in DESKS.items() for kind in kinds}
@@ -105,6 +109,14 @@ def apply_one(command: c.Command) -> Any:
 def apply_all(*commands: c.Command) -> list[Any]:
     """All of them, or else none: the first that is stopped raises."""
     return [apply_one(command) for command in commands]
+
+
+@transactional
+def rehearse(commands: Sequence[c.Command]) -> list[Any]:
+    """A dry run: the results that `apply` would give. Nothing stays changed, and nobody is woken."""
+    results = apply(commands)
+    transaction.set_rollback(True)
+    return results
 
 
 @transactional

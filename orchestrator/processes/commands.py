@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from bpmn.engine import commands as orders
 from bpmn.feel import Variables, dumps, loads
 from orchestrator.people.actors import SYSTEM, Actor
 
@@ -35,6 +36,8 @@ class StartProcess(Command, frozen=True):
     id: str | None = None
     """Makes it safe to send again."""
     element: str | None = None
+    moves: tuple[orders.Move, ...] = ()
+    """Where to begin, in place of a start event."""
 
 
 class SendMessage(Command, frozen=True):
@@ -107,6 +110,32 @@ class SuspendInstance(OnInstance, frozen=True):
     """Or resume it."""
 
     suspended: bool = True
+
+
+class RepairInstance(OnInstance, frozen=True):
+    """Variable edits and token moves, all or none. Its result is the `Difference` that they make."""
+
+    changes: tuple[orders.SetVariables | orders.Move, ...]
+    mark: str | None = None
+    """Of the instance as it was seen. Refused if it has moved since."""
+
+
+class MigrationPlan(Struct, frozen=True):
+    source: int
+    target: int
+    """Ids of versions."""
+    mapping: dict[str, str] = {}
+    """Elements of the source, and what each is in the target."""
+    by_id: bool = True
+    """Whether the other elements map to those with the same id."""
+    renewed: tuple[str, ...] = ()
+    """Mapped events that begin to wait afresh, as the target defines them."""
+
+
+class MigrateInstance(OnInstance, frozen=True):
+    """What it calls, or what called it, stays on its own version."""
+
+    plan: MigrationPlan
 
 
 class OnJob(Command, frozen=True):

@@ -34,9 +34,10 @@ KINDS: dict[str, type[Struct]] = {
     "m": effects.MessageSent,
     "s": effects.SignalSent,
     "n": Noted,
+    "r": effects.ProcessMigrated,
 }
 PLAIN = {KINDS[letter]: letter for letter in "elfcxi"}
-WITH_VALUES = {KINDS[letter]: letter for letter in "vgdmsn"}
+WITH_VALUES = {KINDS[letter]: letter for letter in "vgdmsnr"}
 
 
 def encoded(facts: Iterable[Struct]) -> str:
@@ -94,6 +95,10 @@ def visits_in(steps: Iterable[PastStep]) -> list[Visit]:
                 visits[fact.token] = Visit(fact.call, fact.token, fact.scope, fact.element, step.at, body=fact.body)
             elif isinstance(fact, effects.ElementLeft):
                 visits[fact.token].left_at, visits[fact.token].cancelled = step.at, fact.cancelled
+            elif isinstance(fact, effects.ProcessMigrated):
+                for token, element in fact.moved:
+                    if token in visits:
+                        visits[token].element = element
     return list(visits.values())
 
 
@@ -138,3 +143,39 @@ def path_in(steps: list[PastStep], call: int = 0) -> Path:
         active=Counter(visit.element for visit in visits if not visit.left_at),
         flows=Counter(fact.flow for fact in facts if isinstance(fact, effects.FlowTaken) and fact.call == call),
     )
+
+
+@dataclass(frozen=True)
+class Leg:
+    """The part of an instance's way that it went on one version."""
+
+    version: int
+    since: datetime
+    until: datetime | None
+    """When it was migrated."""
+    path: Path
+    """Its `active` are where it was then."""
+
+
+def legs_in(steps: list[PastStep], version: int, call: int = 0) -> list[Leg]:
+    """Oldest first. `version` is the one that the instance has now."""
+    legs, tokens = [], dict[int, str]()
+    since, completed, flows = None, Counter[str](), Counter[str]()
+    for step in steps:
+        for fact in step.facts:
+            if getattr(fact, "call", None) != call:
+                continue
+            since = since or step.at
+            match fact:
+                case effects.ElementEntered():
+                    tokens[fact.token] = fact.element
+                case effects.ElementLeft():
+                    del tokens[fact.token]
+                    completed.update(() if fact.cancelled else [fact.element])
+                case effects.FlowTaken():
+                    flows[fact.flow] += 1
+                case effects.ProcessMigrated():
+                    legs.append(Leg(fact.source, since, step.at, Path(completed, Counter(tokens.values()), flows)))
+                    since, completed, flows = step.at, Counter(), Counter()
+                    tokens |= {token: element for token, element in fact.moved if token in tokens}
+    return [*legs, Leg(version, since, None, Path(completed, Counter(tokens.values()), flows))] if since else legs

@@ -34,7 +34,9 @@ def starting(wave: Wave, commands: list[StartProcess]) -> Callable[[StartProcess
         if command.id and (version.key, command.id) in earlier:
             return Placed(earlier[version.key, command.id], started=True, repeated=True)
         wave.require_startable(version.id)
-        order = orders.Start(version.id, command.variables, command.business_key, command.element)
+        if command.moves:
+            command.actor.require(Role.SERVICE)
+        order = orders.Start(version.id, command.variables, command.business_key, command.element, command.moves)
         root, _ = wave.start(order, command)
         if command.id:
             root.request_id = command.id

@@ -85,12 +85,14 @@ ROOTS = """
 """
 
 # Hops from one topic to the next in the index, so a backlog costs nothing.
-TOPICS_WITH_WORK = """
+TOPICS = """
     WITH RECURSIVE topics (topic) AS (
         SELECT min(topic) FROM orchestrator_job
         UNION ALL
         SELECT (SELECT min(topic) FROM orchestrator_job WHERE topic > topics.topic) FROM topics WHERE topic IS NOT NULL
     )
+"""
+TOPICS_WITH_WORK = f"""{TOPICS}
     SELECT topic FROM topics WHERE (SELECT min(available_at) FROM orchestrator_job WHERE topic = topics.topic) <= %s
     AND topic NOT IN (SELECT name FROM orchestrator_topic WHERE paused)
 """

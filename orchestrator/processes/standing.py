@@ -13,6 +13,7 @@ from orchestrator.processes import history
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import Incident, Instance, Job, State, Subscription, Task, Timer, Wait
 from orchestrator.processes.narration import Story, element_name
+from orchestrator.processes.task_audiences import read_audience
 
 SHOWN_MAX = 50
 W = TypeVar("W", bound=Wait)
@@ -75,7 +76,7 @@ def reasons_of(instance: Instance) -> list[Reason]:
     def reason(wait: Wait, text: str, until: datetime | None = None, task: int | None = None) -> Reason:
         return Reason(element_name(instance.version_id, wait.element), text, wait.created_at, until, task)
 
-    tasks = of(instance, Task.objects.filter(state=State.ACTIVE)).prefetch_related("candidates")
+    tasks = of(instance, Task.objects.filter(state=State.ACTIVE))
     jobs = of(instance, Job.objects.exclude(available_at=None))
     timers = of(instance, Timer.objects.exclude(due=None))
     subscriptions = of(instance, Subscription.objects.all())
@@ -90,7 +91,7 @@ def reasons_of(instance: Instance) -> list[Reason]:
 def about_task(task: Task) -> str:
     if task.assignee:
         return f"{task.assignee} has the task"
-    candidates = ", ".join(candidate.name for candidate in task.candidates.all())
+    candidates = ", ".join(name for _, name in read_audience(task.audience).members)
     return f"Nobody has claimed the task, which is offered to {candidates or 'all handlers'}"
 
 

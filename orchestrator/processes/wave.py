@@ -1,6 +1,7 @@
 """Commands of one kind, applied together: locked at once, stepped in memory, and written at once."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -8,6 +9,7 @@ from functools import cached_property
 from django.conf import settings
 from django.db import Error as DatabaseFailure
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bpmn import engine
 from bpmn.engine import commands as orders
@@ -19,7 +21,7 @@ from orchestrator.audit.log import record
 from orchestrator.database import query, reserve_ids, update_rows
 from orchestrator.people.actors import SYSTEM, Role
 from orchestrator.processes import freezing, history, links, trouble
-from orchestrator.processes.commands import Command, Intervention, SendMessage, SendSignal
+from orchestrator.processes.commands import Command, Intervention, SendMessage, SendSignal, StartProcess
 from orchestrator.processes.definitions import Definitions
 from orchestrator.processes.growth import Shortener
 from orchestrator.processes.models import Incident, Instance, Job, State, SuspendedVersion, Wait
@@ -27,6 +29,8 @@ from orchestrator.processes.writes import INSTANCE_READ, InstanceRow, Writes, st
 
 Address = tuple[str, str]
 """A message's name and correlation key."""
+Account = Callable[[list[effects.Effect]], Variables]
+"""What to note in the history, given what a step did."""
 
 # Commands often return to an instance, and loading a large one costs far more than a step.
 LOADED_MAX = 16
@@ -61,8 +65,9 @@ class Wave:
         self.suspended: set[int] = set()
         """Of the roots."""
         self.writes = Writes()
+        self.beforehand: list[Callable[[], object]] = []
         self.afterwards: list[Callable[[], object]] = []
-        """What a desk has gathered from its commands, to write at once after the rest."""
+        """What a desk has gathered from its commands, to write at once before or after the rest."""
         self.follow_ups: list[FollowUp] = []
         self.opened: set[Address] = set()
         """Where a held message may now be taken."""
@@ -111,14 +116,18 @@ class Wave:
     def start(self, order: orders.Start, cause: Command) -> tuple[InstanceRow, list[effects.Effect]]:
         version = self.catalog.version(order.version)
         revision = max(self.catalog.revision, version.deployment_id)
+        id, by_hand = self._new_id(), isinstance(cause, StartProcess) and cause.actor.name != SYSTEM.name
+        order = replace(order, instance=str(id), started_by=cause.actor.name if by_hand else None)
         step = engine.step(None, order, self.now, Definitions(self.catalog, revision), self._limits)
-        root = InstanceRow(self._new_id(), version.key, version.id, revision, order.business_key, started_at=self.now)
+        root = InstanceRow(id, version.key, version.id, revision, order.business_key, started_at=self.now)
         root.snapshot = step.snapshot
         self.roots[root.id] = root
         self._record(root, step.effects, step.effects, cause)
         return root, step.effects
 
-    def step(self, root_id: int, order: orders.Command, cause: Command, **noted: Value) -> list[effects.Effect]:
+    def step(
+        self, root_id: int, order: orders.Command, cause: Command, account: Account | None = None, /, **noted: Value
+    ) -> list[effects.Effect]:
         root, self.stepped = self.roots.get(root_id), root_id
         if root is None or not root.is_active:
             raise NotFound(f"the instance {root_id} has ended")
@@ -127,8 +136,27 @@ class Wave:
         stepper, shortener = self._loaded.get(root_id) or self._load(root)
         done = stepper.step(order)
         facts = (shortener.shortened(fact) if type(fact) is effects.VariablesChanged else fact for fact in done)
-        self._record(root, done, facts, cause, **noted)
+        self._record(root, done, facts, cause, **noted, **(account(done) if account else {}))
         return done
+
+    def running(self, root: int, call: int) -> InstanceRow:
+        instance = self._called_by(self.roots[root]).get(call) if call else self.roots[root]
+        if instance is None or not instance.is_active:
+            raise NotFound("this instance has ended")
+        return instance
+
+    @contextmanager
+    def at_revision(self, root: int, revision: int) -> Iterator[None]:
+        """The root takes its decisions and forms from this revision from now on, unless the block fails."""
+        self._save(root)
+        row = self.roots[root]
+        before, row.revision = row.revision, revision
+        try:
+            yield
+        except Exception:
+            self._loaded.pop(root, None)
+            row.revision = before
+            raise
 
     def _load(self, root: InstanceRow) -> tuple[engine.Stepper, Shortener]:
         if len(self._loaded) == LOADED_MAX:
@@ -145,12 +173,17 @@ class Wave:
                 raise Spoilt from bug
 
     def variables(self, root: int, token: int) -> Variables:
+        return engine.variables(self.snapshot(root), token)
+
+    def snapshot(self, root: int) -> str:
         self._save(root)
-        return engine.variables(self.roots[root].snapshot or "", token)
+        return self.roots[root].snapshot or ""
 
     def flush(self) -> None:
         for root in list(self._loaded):
             self._save(root)
+        for write in self.beforehand:
+            write()
         links.index_links(self.catalog, self.writes.instances.values())
         self.writes.flush(self.now)
         for write in self.afterwards:
