@@ -37,47 +37,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Batch",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.TextField(
-                        choices=[
-                            ("retry", "Retry"),
-                            ("attempts", "Set attempts"),
-                            ("cancel", "Cancel"),
-                            ("suspend", "Suspend"),
-                            ("resume", "Resume"),
-                            ("migrate", "Migrate"),
-                        ]
-                    ),
-                ),
-                ("parameters", models.JSONField()),
-                ("selection", models.TextField(help_text="What was chosen, in words.")),
-                ("reason", models.TextField()),
-                ("actor", models.TextField()),
-                (
-                    "state",
-                    models.TextField(
-                        choices=[
-                            ("running", "Running"),
-                            ("paused", "Paused"),
-                            ("stopped", "Stopped"),
-                            ("finished", "Finished"),
-                        ],
-                        db_index=True,
-                    ),
-                ),
-                ("created_at", models.DateTimeField()),
-                ("worked_at", models.DateTimeField(null=True)),
-                ("ended_at", models.DateTimeField(null=True)),
-                ("total", models.IntegerField()),
-                ("done", models.IntegerField(default=0)),
-                ("failed", models.IntegerField(default=0)),
-            ],
-        ),
-        migrations.CreateModel(
             name="Blob",
             fields=[
                 ("sha256", models.CharField(max_length=64, primary_key=True, serialize=False)),
@@ -1292,47 +1251,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("root", "name"), name="one_type_per_name")],
-            },
-        ),
-        migrations.CreateModel(
-            name="BatchItem",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("target", models.BigIntegerField(help_text="The id that its command names.")),
-                (
-                    "outcome",
-                    models.TextField(
-                        choices=[("pending", "Pending"), ("done", "Done"), ("failed", "Failed")], db_default="pending"
-                    ),
-                ),
-                ("error", models.TextField(null=True)),
-                (
-                    "batch",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="items",
-                        to="orchestrator.batch",
-                    ),
-                ),
-                (
-                    "instance",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="orchestrator.instance",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["batch", "outcome", "target"], name="batch_item_outcome"),
-                    models.Index(fields=["instance"], name="batch_item_instance"),
-                ],
             },
         ),
         migrations.AddIndex(
