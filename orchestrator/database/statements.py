@@ -39,12 +39,12 @@ def execute(sql: str, *parameters: object) -> int:
         return int(cursor.rowcount)
 
 
-def insert_rows(model: "type[Model]", columns: tuple[str, ...], rows: Collection[Row]) -> None:
+def insert_rows(model: "type[Model]", columns: tuple[str, ...], rows: Collection[Row], on_conflict: str = "") -> None:
     into = f"INSERT INTO {model._meta.db_table} ({_listed(columns, '{0}')})"
     if connection.vendor == "sqlite":
-        _execute_each(f"{into} VALUES ({_listed(columns, '?')})", model, columns, rows)
+        _execute_each(f"{into} VALUES ({_listed(columns, '?')}) {on_conflict}", model, columns, rows)
     else:
-        _execute_on_records(f"{into} SELECT * FROM {_records(model, columns)}", columns, rows)
+        _execute_on_records(f"{into} SELECT * FROM {_records(model, columns)} {on_conflict}", columns, rows)
 
 
 def update_rows(model: "type[Model]", columns: tuple[str, ...], rows: Collection[Row]) -> None:

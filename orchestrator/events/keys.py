@@ -3,24 +3,33 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from orchestrator.database import insert_rows, query, transactional
+from orchestrator.database import delete_rows, insert_rows, query, transactional
 from orchestrator.events import stored
 from orchestrator.events.models import Key, Lookup
 from orchestrator.rules import Event, RuleFile
 from orchestrator.rules.times import DAY_US
 
+COLUMNS = ("day", "digest", "time_us", "position")
+
 
 def insert_keys(events: Iterable[Event], lookups: Iterable[tuple[str, str]]) -> None:
+    insert_rows(Key, COLUMNS, keys_of(events, lookups))
+
+
+def delete_keys(events: Iterable[Event]) -> None:
+    delete_rows(Key, COLUMNS, keys_of(events, query("SELECT type, field FROM orchestrator_lookup")))
+
+
+def keys_of(events: Iterable[Event], lookups: Iterable[tuple[str, str]]) -> list[tuple[int, int, int, int]]:
     fields = defaultdict(list)
     for event_type, field in lookups:
         fields[event_type].append(field)
-    rows = [
+    return [
         (event.time_us // DAY_US, stored.digest(event.type, field, key), event.time_us, event.position)
         for event in events
         for field in fields[event.type]
         if (key := event.key(field)) is not None
     ]
-    insert_rows(Key, ("day", "digest", "time_us", "position"), rows)
 
 
 def index_keys(rules: RuleFile) -> None:

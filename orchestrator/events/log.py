@@ -105,14 +105,16 @@ def append(
     return results
 
 
-def already_logged(events: Collection[Event]) -> dict[Name, Event]:
+def already_logged(events: Collection[Event]) -> dict[Name, Event | int]:
     ids = defaultdict(list)
     for event in events:
         ids[event.type].append(event.id)
-    return {(name, event.id): event for name in ids for event in stored.with_ids(name, ids[name])}
+    return {(name, id): logged for name in ids for id, logged in stored.with_ids(name, ids[name]).items()}
 
 
-def repeat(item: Checked, logged: Event) -> Logged | Rejection:
+def repeat(item: Checked, logged: Event | int) -> Logged | Rejection:
+    if isinstance(logged, int):
+        return Logged(logged, repeated=True)
     if field := item.type.difference(item.event, logged):
         return InvalidEvent(
             field, f"differs from that of the {logged.type} already logged as {logged.id}; a new event needs a new id"

@@ -7,22 +7,27 @@ class Log(models.Model):
     """One row. It stays locked until a writer commits, so whoever sees a position sees all before it."""
 
     position = models.BigIntegerField(default=0)
-    # Tells this log from any other, for a cache that outlives a database.
+    # Tells this log from any other, for a cache that outlives a database. It changes when events are erased.
     stamp = models.TextField(default=secrets.token_hex)
 
 
 class Event(models.Model):
+    """One that was erased stays as a tombstone, with no time and no fields, so that it is not logged again."""
+
     position = models.BigAutoField(primary_key=True)
     type = models.TextField()
     event_id = models.TextField()
-    time_us = models.BigIntegerField()
+    time_us = models.BigIntegerField(null=True)
     fields = models.TextField()
     # What the versions of a document share; null for a type with no identity.
     document = models.TextField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["type", "event_id"], name="event_id")]
-        indexes = [models.Index(fields=["document"], condition=models.Q(document__isnull=False), name="event_document")]
+        indexes = [
+            models.Index(fields=["document"], condition=models.Q(document__isnull=False), name="event_document"),
+            models.Index(fields=["type", "time_us"], name="event_time"),
+        ]
 
 
 class Lookup(models.Model):

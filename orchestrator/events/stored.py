@@ -32,10 +32,11 @@ def at_positions(positions: Collection[int]) -> list[Event]:
     return _events(query(f"SELECT {COLUMNS} FROM orchestrator_event e WHERE position = ANY(%s)", list(positions)))
 
 
-def with_ids(event_type: str, ids: list[str]) -> list[Event]:
-    return _events(
-        query(f"SELECT {COLUMNS} FROM orchestrator_event e WHERE type = %s AND event_id = ANY(%s)", event_type, ids)
-    )
+def with_ids(event_type: str, ids: list[str]) -> dict[str, Event | int]:
+    """By id. Of one that was erased, only the position is left."""
+    sql = f"SELECT {COLUMNS} FROM orchestrator_event e WHERE type = %s AND event_id = ANY(%s)"
+    rows = query(sql, event_type, ids)
+    return {row[1]: row[4] for row in rows} | {event.id: event for event in _events(rows)}
 
 
 def versions_of(documents: Collection[str], as_of: int) -> list[Entry]:
@@ -83,11 +84,17 @@ def logged_days() -> list[int]:
 
 
 def _events(rows: Iterable[Sequence[Any]]) -> list[Event]:
-    return [Event(type_, id_, time_us, loads(fields), position) for type_, id_, time_us, fields, position in rows]
+    """Tombstones are left out, here and below."""
+    return [
+        Event(type_, id_, time_us, loads(fields), position)
+        for type_, id_, time_us, fields, position in rows
+        if time_us is not None
+    ]
 
 
 def _entries(rows: Iterable[Sequence[Any]]) -> list[Entry]:
     return [
         (Event(type_, id_, time_us, loads(fields), position), document)
         for type_, id_, time_us, fields, position, document in rows
+        if time_us is not None
     ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from django.db.models import Count, QuerySet, TextField, Value
+from django.db.models import Count, F, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from orchestrator import catalog
@@ -30,6 +30,10 @@ class Filter:
     def picks_few(self) -> bool:
         return bool(self.business_key or self.incident or self.cause)
 
+    def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
+        """Those that meet the further conditions of a subclass, and whether they are known to be few."""
+        return found, self.picks_few
+
 
 def matching(wanted: Filter) -> QuerySet[Instance]:
     """The newest first."""
@@ -41,9 +45,10 @@ def matching(wanted: Filter) -> QuerySet[Instance]:
     if wanted.incident or wanted.cause:
         incidents = causes.alike(wanted.cause) if wanted.cause else causes.open_incidents()
         found = found.filter(id__in=incidents.values("instance"))
-    if wanted.picks_few:
+    found, are_few = wanted.sifted(found)
+    if are_few:
         # The other columns are hidden from the planner, which would walk their indexes instead.
-        found = found.alias(of=opaque("process"), in_state=opaque("state"))
+        found = found.alias(of=opaque("process"), in_state=opaque("state")).order_by((F("id") + 0).desc())
         found = found.filter(of=wanted.process) if wanted.process else found
         return found.filter(in_state=wanted.state) if wanted.state else found
     if wanted.process:

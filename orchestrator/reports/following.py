@@ -1,0 +1,112 @@
+"""Keeping the reports in step with history, behind the write path's back.
+
+Each wave leaves a list of its roots, in its own transaction. A trace remembers the last step that it has read, and the
+steps of one root commit in order. So each step counts exactly once, whatever the order in which transactions commit.
+"""
+
+from functools import cache
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from msgspec import json
+
+from orchestrator.database import execute, query, transactional
+from orchestrator.reports.models import Follower
+from orchestrator.reports.periods import to_ms
+from orchestrator.reports.reading import MIGRATED, read_facts
+from orchestrator.reports.tallies import Additions
+from orchestrator.reports.traces import Trees
+
+# On SQLite all other writers wait for a round. It takes whole waves, until it has this many roots.
+ROOTS_PER_ROUND = 500
+ROUNDS_FOR_A_READER = 2
+# A number too large for a float becomes infinite, where the default would raise.
+decode_facts = json.Decoder(float_hook=float).decode
+
+
+def follow() -> bool:
+    """One round, for the scheduler. Says whether more was waiting. Where there is nothing, it only reads."""
+    return _oldest() is not None and _round(wait=False)
+
+
+def catch_up(rounds_max: int | None = None) -> bool:
+    """Read all that has committed so far. Says whether that could be done in so many rounds."""
+    [(newest,)] = query("SELECT max(id) FROM orchestrator_unread")
+    rounds = 0
+    while newest is not None and (oldest := _oldest()) is not None and oldest <= newest:
+        if rounds == rounds_max:
+            return False
+        _round(wait=True)
+        rounds += 1
+    return True
+
+
+def freshen() -> bool:
+    """Call it before showing a report, so that people see what they have just done. False if it is still behind."""
+    return catch_up(ROUNDS_FOR_A_READER)
+
+
+def lock_reports(wait: bool = True) -> bool:
+    """Until the commit, nobody else writes the reports' tables."""
+    if query(f"SELECT id FROM orchestrator_follower FOR UPDATE{'' if wait else ' SKIP LOCKED'}"):
+        return True
+    if Follower.objects.exists() and not wait:
+        return False
+    Follower.objects.select_for_update().get_or_create(id=1)
+    return True
+
+
+def _oldest() -> int | None:
+    oldest: int | None = query("SELECT min(id) FROM orchestrator_unread")[0][0]
+    return oldest
+
+
+@transactional
+def _round(wait: bool) -> bool:
+    if not lock_reports(wait):
+        return False
+    taken, roots = [], set()
+    waves = query("SELECT id, roots FROM orchestrator_unread ORDER BY id LIMIT %s", ROOTS_PER_ROUND)
+    for id, listed in waves:
+        taken.append(id)
+        roots.update(json.decode(listed))
+        if len(roots) >= ROOTS_PER_ROUND:
+            break
+    execute("DELETE FROM orchestrator_unread WHERE id = ANY(%s)", taken)
+    _read(list(roots))
+    return len(taken) < len(waves) or len(taken) == ROOTS_PER_ROUND
+
+
+def _read(roots: list[int]) -> None:
+    # A root is read before its steps, which then hold any migration that it shows. What it calls is read after them.
+    trees = Trees(roots)
+    steps = _unread_steps(trees)
+    trees.load_called()
+    additions, in_ms = Additions(), cache(to_ms)
+    for root, group in groupby(steps, itemgetter(0)):
+        calls, unread = trees.calls[root], list(group)
+        if calls[0].is_new:
+            calls[0].begin(_first_version(unread) or calls[0].version, in_ms(unread[0][2]), additions)
+        for _, _, at, facts in unread:
+            read_facts(decode_facts(facts), in_ms(at), calls, additions)
+        calls[0].last_step = unread[-1][1]
+    additions.write()
+    trees.write()
+
+
+def _unread_steps(trees: Trees) -> list[tuple[Any, ...]]:
+    new = [root for root, calls in trees.calls.items() if calls[0].is_new]
+    begun = [root for root, calls in trees.calls.items() if not calls[0].is_new]
+    steps = "SELECT s.root_id, s.id, s.at, s.facts FROM orchestrator_step s"
+    later = "JOIN orchestrator_trace t ON s.root_id = t.instance_id AND s.id > t.last_step"
+    return [
+        *query(f"{steps} WHERE root_id = ANY(%s) ORDER BY 1, 2", new),
+        *query(f"{steps} {later} WHERE t.instance_id = ANY(%s) AND s.root_id = ANY(%s) ORDER BY 1, 2", begun, begun),
+    ]
+
+
+def _first_version(steps: list[tuple[Any, ...]]) -> int | None:
+    """Of a root that was migrated before it was first read."""
+    marked = (fact for step in steps if f'["{MIGRATED}",0,' in step[3] for fact in decode_facts(step[3]))
+    return next((fact[2] for fact in marked if fact[:2] == [MIGRATED, 0]), None)
