@@ -53,6 +53,16 @@ def equal_to(value: Value) -> Q:
     return Q(kind=kind, rank=rank, text=text) if text and kind == Kind.NUMBER else Q(kind=kind, rank=rank)
 
 
+def may_hold(name: str, operator: str, value: Value) -> QuerySet[Term] | None:
+    """For callers that compare exactly: at least the terms that meet a condition, or None if the index cannot tell."""
+    form = form_of(value)
+    if form is None or not (operator == "=" or (operator in ORDERS and form[0] == Kind.NUMBER)):
+        return None
+    # Two numbers that differ may have one rank.
+    relation = "exact" if operator == "=" else f"{ORDERS[operator][:2]}e"
+    return Term.objects.filter(Q((f"rank__{relation}", form[1])), name=digest(name), kind=form[0])
+
+
 def parse_condition(written: str) -> Condition:
     """Such as `amount >= 100`, `country = SE`, `code = "042"`, `name ~ ann` or `due < 2030-01-31`."""
     match = WRITTEN.fullmatch(written) if len(written) <= LENGTH_MAX and "\0" not in written else None

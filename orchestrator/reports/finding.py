@@ -1,17 +1,21 @@
 """Finding instances by where they are, where they have been, and what their variables hold."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Value as Literal
 from django.db.models.functions import StrIndex
 
+from bpmn.feel import Value
 from orchestrator.processes.causes import open_incidents
 from orchestrator.processes.listing import Filter
 from orchestrator.processes.models import Instance
-from orchestrator.reports.conditions import Condition, check_searchable
+from orchestrator.reports.conditions import Condition, check_searchable, may_hold
 from orchestrator.reports.cycles import ended_in
 from orchestrator.reports.figures import versions_of
+from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Path, Stay, Trace
 from orchestrator.reports.periods import Period
 
@@ -35,9 +39,7 @@ class Search(Filter):
     def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
         sieves = sieves_of(self)
         finest = None if self.picks_few else finest_of(sieves)
-        for sieve in sieves:
-            found = found.filter(sieve.as_test if sieve.is_indexed and sieve is not finest else sieve.as_source)
-        return found, self.picks_few or finest is not None
+        return found.filter(through(sieves, finest)), self.picks_few or finest is not None
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,17 @@ class Sieve:
     rows: QuerySet[Any]
     is_indexed: bool = True
 
-    @property
-    def as_source(self) -> Q:
-        return Q(id__in=self.rows.values("instance"))
 
-    @property
-    def as_test(self) -> Q:
-        return Q(Exists(self.rows.filter(instance=OuterRef("id"))))
+def through(sieves: list[Sieve], finest: Sieve | None, column: str = "id") -> Q:
+    """The finest lists the candidates, and the others test each. `column` holds the id of the instance."""
+    tests = [Exists(sieve.rows.filter(instance=OuterRef(column))) for sieve in sieves if sieve is not finest]
+    return Q(*tests) if finest is None else Q((f"{column}__in", finest.rows.values("instance")), *tests)
+
+
+def narrowed(comparisons: Iterable[tuple[str, str, Value]], column: str) -> Q:
+    """Leaves out instances that cannot meet these. While the index is behind, it leaves out none."""
+    sieves = [Sieve(terms) for comparison in comparisons if (terms := may_hold(*comparison)) is not None]
+    return through(sieves, finest_of(sieves), column) if sieves and freshen() else Q()
 
 
 def sieves_of(wanted: Search) -> list[Sieve]:
@@ -67,7 +73,7 @@ def sieves_of(wanted: Search) -> list[Sieve]:
     if wanted.passed:
         paths = Path.objects.filter(process=wanted.process) if wanted.process else Path.objects.all()
         # Not `contains`, which ignores letter case on SQLite.
-        paths = paths.alias(place=StrIndex("elements", Value(f" {wanted.passed} "))).filter(place__gt=0)
+        paths = paths.alias(place=StrIndex("elements", Literal(f" {wanted.passed} "))).filter(place__gt=0)
         sieves.append(Sieve(Trace.objects.filter(path__in=paths)))
     if wanted.path:
         sieves.append(Sieve(Trace.objects.filter(path=wanted.path)))

@@ -4,6 +4,7 @@ Each wave leaves a list of its roots, in its own transaction. A trace remembers 
 steps of one root commit in order. So each step counts exactly once, whatever the order in which transactions commit.
 """
 
+import logging
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -17,6 +18,8 @@ from orchestrator.reports.periods import to_ms
 from orchestrator.reports.reading import MIGRATED, read_facts
 from orchestrator.reports.tallies import Additions
 from orchestrator.reports.traces import Trees
+
+logger = logging.getLogger(__name__)
 
 # On SQLite all other writers wait for a round. It takes whole waves, until it has this many roots.
 ROOTS_PER_ROUND = 500
@@ -88,8 +91,12 @@ def _read(roots: list[int]) -> None:
         calls, unread = trees.calls[root], list(group)
         if calls[0].is_new:
             calls[0].begin(_first_version(unread) or calls[0].version, in_ms(unread[0][2]), additions)
-        for _, _, at, facts in unread:
-            read_facts(decode_facts(facts), in_ms(at), calls, additions)
+        for _, step, at, facts in unread:
+            try:
+                read_facts(decode_facts(facts), in_ms(at), calls, additions)
+            except Exception:
+                # Tried again, it would hold up all reports for ever.
+                logger.exception("the step %s of the instance %s is left out of the reports", step, root)
         calls[0].last_step = unread[-1][1]
     additions.write()
     trees.write()

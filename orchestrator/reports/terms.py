@@ -46,7 +46,8 @@ def form_of(value: Value) -> Form | None:
         if -EXACT_MAX < value < EXACT_MAX:
             return Kind.NUMBER.value, float(value), None
         # Such as a card's number, which must not be taken for its neighbour.
-        return Kind.NUMBER.value, float(max(-RANK_MAX, min(value, RANK_MAX))), str(value)[:TEXT_KEPT]
+        whole = int(max(-RANK_MAX, min(value, RANK_MAX)))
+        return Kind.NUMBER.value, float(whole), str(whole)
     if kind is bool:
         return Kind.BOOLEAN.value, int(value), None
     if kind is dict:

@@ -9,10 +9,12 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, Literal
 
-from django.db.models import Lookup, Q, TextField
+from django.db.models import Lookup, Q, QuerySet, TextField
 
 from bpmn.feel import Value, Variables
 from bpmn.feel.comparison import COMPARISONS
+from orchestrator.processes.models import Instance
+from orchestrator.reports import finding
 from webapp.engine_rest import ids, times
 from webapp.engine_rest.reading import Count, Given, Invalid, Name, Text, converted, listed, read
 
@@ -177,6 +179,7 @@ OPERATORS: dict[str, Callable[[Value, Value], bool | None]] = {
     "like": is_like,
     "notLike": lambda value, pattern: type(value) is str and not is_like(value, pattern),
 }
+SIGNS = {"eq": "=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<="}
 COMPARISON = re.compile(f"(?P<name>.+?)_(?P<operator>{'|'.join(OPERATORS)})_(?P<value>.*)", re.DOTALL)
 
 
@@ -208,8 +211,13 @@ def comparisons(value: object) -> list[Comparison]:
 
 @dataclass(frozen=True)
 class OnVariables:
-    """A filter on variables. They live in snapshots, so each row that passes the other filters is read."""
+    """A filter on variables. They live in snapshots, so each row that the search index lets through is read."""
 
     snapshot: Any
     """The expression that gives a row its `tree_snapshot`."""
     variables_of: Callable[[Any], Variables]
+
+    def narrowed(self, rows: QuerySet[Any], wanted: list[Comparison]) -> QuerySet[Any]:
+        """Only for the variables of a process itself, as the index holds no local ones."""
+        known = [(each.name, SIGNS[each.operator], each.value) for each in wanted if each.operator in SIGNS]
+        return rows.filter(finding.narrowed(known, "id" if rows.model is Instance else "instance"))

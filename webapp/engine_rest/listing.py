@@ -31,6 +31,7 @@ from webapp.engine_rest.reading import (
 from webapp.engine_rest.routes import SERVICES, Json, route
 
 ANSWER_BYTES_MAX = 64 * MB
+OF_PROCESS = frozenset({"variables", "processVariables"})
 ROWS_AT_ONCE = 100
 Rows = Generator[Json, None, None]
 
@@ -149,6 +150,8 @@ class Stored(Listing):
         # A party could otherwise guess at the variables that are hidden from it.
         actor.require(Role.HANDLER, Role.LEAD, Role.SERVICE)
         tests = [(on, filters.comparisons(given[name])) for name, on in self.variables.items() if name in given]
+        for name in OF_PROCESS.intersection(given, self.variables):
+            rows = self.variables[name].narrowed(rows, filters.comparisons(given[name]))
         for row in rows.annotate(tree_snapshot=tests[0][0].snapshot).iterator(ROWS_AT_ONCE):
             found = ((on.variables_of(row), comparisons) for on, comparisons in tests)
             if all(each.holds_in(variables) for variables, comparisons in found for each in comparisons):
