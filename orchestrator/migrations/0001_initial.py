@@ -350,7 +350,7 @@ class Migration(migrations.Migration):
                 ("position", models.BigAutoField(primary_key=True, serialize=False)),
                 ("type", models.TextField()),
                 ("event_id", models.TextField()),
-                ("time_us", models.BigIntegerField()),
+                ("time_us", models.BigIntegerField(null=True)),
                 ("fields", models.TextField()),
                 ("document", models.TextField(null=True)),
             ],
@@ -358,7 +358,8 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(
                         condition=models.Q(("document__isnull", False)), fields=["document"], name="event_document"
-                    )
+                    ),
+                    models.Index(fields=["type", "time_us"], name="event_time"),
                 ],
                 "constraints": [models.UniqueConstraint(fields=("type", "event_id"), name="event_id")],
             },
