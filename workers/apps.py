@@ -6,7 +6,11 @@ class WorkersConfig(AppConfig):
     name = "workers"
 
     def ready(self) -> None:
-        """Whichever process makes a job tells the Celery workers."""
+        from orchestrator.solutions import sheets
+        from workers.scenarios import require_passing
+
+        sheets.examiners.append(require_passing)
+        # Whichever process makes a job tells the Celery workers.
         if settings.REDIS_URL:
             from orchestrator.processes import waking
             from workers import celery_app

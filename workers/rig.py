@@ -25,9 +25,9 @@ START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 class Rig:
     """After each action it runs the handlers, and returns when everything waits again."""
 
-    def __init__(self) -> None:
+    def __init__(self, handlers: Mapping[str, Handler] | None = None) -> None:
         self.now = START
-        self.handlers = dict(load_handlers())
+        self.handlers = dict(load_handlers() if handlers is None else handlers)
 
     def deploy(self, solution: str | Path | Mapping[str, bytes]) -> solutions.Deployed:
         """A path, a shipped example's name, or files by name."""
@@ -52,7 +52,7 @@ class Rig:
         [logged] = log_events([from_python({"type": type, "time": self.now} | fields)])
         if isinstance(logged, Exception):
             raise logged
-        drain(self.handlers)
+        self.settle()
         instance = models.Instance.objects.filter(event=logged.position).first()
         return Run(self, instance.id) if instance else None
 
@@ -62,7 +62,9 @@ class Rig:
 
     def advance(self, **duration: float) -> None:
         """Let time pass, such as `hours=4`. Each timer and retry on the way happens at its own time."""
-        until = self.now + timedelta(**duration)
+        self.advance_to(self.now + timedelta(**duration))
+
+    def advance_to(self, until: datetime) -> None:
         while self.now < until:
             columns = {models.Timer: "due", models.Trigger: "due", models.Job: "available_at"}
             coming = (
@@ -70,12 +72,15 @@ class Rig:
                 for model, column in columns.items()
             )
             self.now = min([until, *filter(None, coming)])
-            drain(self.handlers)
+            self.settle()
 
     def do(self, command: processes.Command) -> Any:
         result = apply_one(command)
-        drain(self.handlers)
+        self.settle()
         return result
+
+    def settle(self) -> None:
+        drain(self.handlers)
 
 
 @dataclass(frozen=True)

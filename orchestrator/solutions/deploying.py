@@ -1,19 +1,22 @@
 """Checking a solution, and making it live in one transaction."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 
 from bpmn.errors import Finding, InvalidFiles, Rejection
 from orchestrator import catalog, events
+from orchestrator.audit.log import record
 from orchestrator.catalog.models import Deployment, Kind, Version
 from orchestrator.catalog.storing import lock_revision, repeated_files
 from orchestrator.database import transactional
 from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.processes import triggers
 from orchestrator.processes.models import Trigger
+from orchestrator.solutions import sheets
 from orchestrator.solutions.checks import Surroundings, errors_in, of_kind, warnings_in
-from orchestrator.solutions.files import SUFFIXES, Solution, stem_of
+from orchestrator.solutions.files import SUFFIXES, Solution, is_sheet, stem_of
 from orchestrator.solutions.parts import Parts, read_parts
 
 
@@ -22,6 +25,7 @@ class Deployed:
     deployment: Deployment
     new_versions: list[Version]
     warnings: list[Finding]
+    new_sheets: list[str] = field(default_factory=list)
 
 
 class Renew(Enum):
@@ -49,7 +53,13 @@ def deploy(
     renew: Renew = Renew.WHAT_DIFFERS_FROM_LIVE,
 ) -> Deployed:
     by.require(Role.DESIGNER, Role.SERVICE)
-    parts, warnings = read_something(solution)
+    # A sheet may come alone to a solution that is there.
+    only_sheets = bool(solution.files) and all(map(is_sheet, solution.files))
+    parts, warnings = ({}, []) if only_sheets else read_something(solution)
+    live = live_versions()
+    solution = Solution(name_of(solution, parts, live), solution.files)
+    # Before the transaction, which would hold up all other work for as long as the sheets run.
+    sheets.examine(str(solution.name), solution.files, parts, live)
     deployed = make_live(solution, parts, warnings, by, topics, strict, source, renew)
     # Afterwards, as a long log is indexed in many transactions. The first job that needs the index waits for it.
     for part in of_kind(parts, Kind.RULES):
@@ -61,8 +71,27 @@ def is_deployed(name: str) -> bool:
     return Deployment.objects.filter(solution=name).exists()
 
 
+def live_versions() -> dict[tuple[str, str], Version]:
+    return {(version.kind, version.key): version for kind in Kind for version in catalog.live(kind)}
+
+
+def name_of(solution: Solution, parts: Parts, live: sheets.Live) -> str:
+    if not parts:
+        name = solution.name or sheets.solution_with_sheet(solution.files)
+        if name is None or not is_deployed(name):
+            raise Rejection("a scenario sheet needs its solution; deploy it together with the solution's files")
+        return name
+    replaced = [live[key] for key in parts if key in live]
+    return solution.name or (replaced[0].deployment.solution if replaced else stem_of(first_file(parts)))
+
+
+def first_file(parts: Parts) -> str:
+    return next(iter(parts.values())).artifact.file
+
+
 def read_something(solution: Solution) -> tuple[Parts, list[Finding]]:
-    parts, warnings = read_parts(solution)
+    files = {name: content for name, content in solution.files.items() if not is_sheet(name)}
+    parts, warnings = read_parts(Solution(solution.name, files))
     if not parts and warnings:
         raise InvalidFiles(warnings)
     if not parts:
@@ -88,10 +117,9 @@ def make_live(
     renew: Renew,
 ) -> Deployed:
     lock_revision()
-    live = {(version.kind, version.key): version for kind in Kind for version in catalog.live(kind)}
-    replaced = [live[key] for key in parts if key in live]
-    name = solution.name or (replaced[0].deployment.solution if replaced else stem_of(next(iter(solution.files))))
-    files = solution.files
+    live = live_versions()
+    name, files = str(solution.name), solution.files
+    kept_sheets = sheets.sheets_after(name, files, parts, live) if sheets.sheets_among(files) else {}
     if renew in (Renew.ALL_IF_A_FILE_CHANGED, Renew.CHANGED_FILES):
         repeated = repeated_files(name, source, files)
         if len(repeated) == len(files):
@@ -102,20 +130,22 @@ def make_live(
     warnings = warnings + check(parts, surroundings(live, parts), topics)
     if strict and warnings:
         raise InvalidFiles(warnings)
-    stored = catalog.store(
-        name,
-        [part.artifact for part in parts.values()],
-        other_files=files,
-        by=by.name,
-        source=source,
-        even_if_unchanged=renew != Renew.WHAT_DIFFERS_FROM_LIVE,
-    )
+    revision = catalog.current().revision
+    new_sheets = sorted(dict(kept_sheets.items() - sheets.stored_sheets(name).items())) if kept_sheets else []
+    store = partial(catalog.store, name, other_files={**files, **kept_sheets}, by=by.name, source=source)
+    artifacts = [part.artifact for part in parts.values()]
+    stored = store(artifacts, even_if_unchanged=renew != Renew.WHAT_DIFFERS_FROM_LIVE)
+    if kept_sheets and kept_sheets != sheets.stored_sheets(name):
+        # Sheets have no versions, so a change to them alone has not made a deployment yet.
+        stored = store([])
+    if stored.deployment.id > revision:
+        record(by.name, "Deploy", f"solution {name}", deployment=stored.deployment.id)
     triggers.listen([version for version in stored.new_versions if version.kind == Kind.PROCESS])
     for version in stored.new_versions:
         if (earlier := live.get((version.kind, version.key))) and earlier.deployment.solution != name:
             message = f"replaces the {version.kind} of the solution {earlier.deployment.solution}, as names are global"
             warnings.append(Finding(version.file, message, version.key))
-    return Deployed(stored.deployment, stored.new_versions, warnings)
+    return Deployed(stored.deployment, stored.new_versions, warnings, new_sheets)
 
 
 def surroundings(live: dict[tuple[str, str], Version], parts: Parts) -> Surroundings:

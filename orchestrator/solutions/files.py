@@ -1,15 +1,16 @@
 """Gathering a solution from a file, a folder, a zip or an upload."""
 
 import io
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 
-from bpmn.errors import Finding, InvalidFiles, NotFound, Rejection
+from bpmn.errors import Finding, InvalidFiles, NotFound, Rejection, TooLarge
 from orchestrator.catalog.models import Kind
 from orchestrator.examples import examples
 from orchestrator.mojo import is_model
@@ -23,9 +24,17 @@ SUFFIXES = {
     ".form": Kind.FORM,
     ".rules.yaml": Kind.RULES,
     ".rules.yml": Kind.RULES,
+    ".calendar.yaml": Kind.CALENDAR,
+    ".calendar.yml": Kind.CALENDAR,
     ".zip": Kind.MODEL,
 }
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+SHEET_WORD = re.compile(r"(?:^|[/._ -])scenarios?[/._ -]")
+JSON_NAME = re.compile(rb"""["'>/]([^"'<>/]{1,200}\.json)""")
+OUTSIDE = re.compile(r"^/|^[A-Za-z]:|(?:^|/)\.\.(?:/|$)")
 FILES_MAX = 1000
+MEMBERS_MAX = 200_000
+MEMBER_MARK = b"PK\x01\x02"
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,10 @@ def kind_of(file: str) -> Kind | None:
     return SUFFIXES.get(suffix_of(file))
 
 
+def is_sheet(file: str) -> bool:
+    return file.lower().endswith(SHEET_SUFFIXES) and SHEET_WORD.search(file.lower()) is not None
+
+
 def stem_of(file: str) -> str:
     return PurePosixPath(file[: len(file) - len(suffix_of(file))]).name
 
@@ -53,18 +66,18 @@ def find_solution(where: str) -> Solution:
     if path is None:
         raise NotFound(f"{where} is neither a file, a folder nor an example ({', '.join(examples())})")
     try:
-        if not path.is_dir():
-            return from_files(read_files({path.name: path}))
-        found = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
-        files = read_files({name: file for name, file in found.items() if kind_of(name) and is_shown(name)})
-        return Solution(path.resolve().name, files)
+        if path.is_dir():
+            return Solution(path.resolve().name, read_folder(path))
+        check_sizes([(path.name, path.stat().st_size)])
+        return from_files({path.name: path.read_bytes()})
     except OSError as error:
         raise Rejection(f"cannot read {error.filename}: {error.strerror}") from None
 
 
-def read_files(paths: Mapping[str, Path]) -> dict[str, bytes]:
-    check_sizes((name, path.stat().st_size) for name, path in paths.items())
-    return {name: path.read_bytes() for name, path in paths.items()}
+def read_folder(path: Path) -> dict[str, bytes]:
+    files = (file for file in sorted(path.rglob("*")) if file.is_file())
+    sizes = {file.relative_to(path).as_posix(): file.stat().st_size for file in files}
+    return gather(sizes, lambda name: (path / name).read_bytes())
 
 
 def from_files(files: Mapping[str, bytes], name: str | None = None) -> Solution:
@@ -72,6 +85,9 @@ def from_files(files: Mapping[str, bytes], name: str | None = None) -> Solution:
     check_sizes((file, len(content)) for file, content in files.items())
     gathered: dict[str, bytes] = {}
     for file, content in files.items():
+        # Opening a zip lists all its members, which takes ten times the memory of the list's own bytes.
+        if kind_of(file) == Kind.MODEL and content.count(MEMBER_MARK) > MEMBERS_MAX:
+            raise TooLarge(f"{file} holds more than {MEMBERS_MAX:,} files")
         members = unpack(file, content) if kind_of(file) == Kind.MODEL and not is_model(content) else {file: content}
         if file not in members:
             name = name or stem_of(file)
@@ -85,25 +101,42 @@ def from_files(files: Mapping[str, bytes], name: str | None = None) -> Solution:
 def unpack(file: str, content: bytes) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = {
-                name: member
-                for member in archive.infolist()
-                if kind_of(name := member.filename.replace("\\", "/")) and is_shown(name)
-            }
-            # A member is never read past the size that it declares.
-            check_sizes((name, member.file_size) for name, member in members.items())
-            if not members:
-                raise InvalidFiles([Finding(file, "is neither an H2O MOJO nor a zip of a solution's files")])
-            if outside := [name for name in members if name.startswith("/") or ".." in name.split("/")]:
-                raise InvalidFiles([Finding(file, f"holds {outside[0]}, which lies outside its folder")])
-            return {name: archive.read(member) for name, member in members.items()}
+            members = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
+            if outside := next(filter(OUTSIDE.search, members), None):
+                raise InvalidFiles([Finding(file, f"holds {outside[:200]}, which lies outside its folder")])
+
+            def read(name: str) -> bytes:
+                # Other methods, and a read without a size, would unpack all of a member that lies about its size.
+                if members[name].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise NotImplementedError(f"{name} is not packed in the usual way, with deflate")
+                with archive.open(members[name]) as member:
+                    return member.read(members[name].file_size)
+
+            files = gather({name: member.file_size for name, member in members.items()}, read)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError) as error:
         raise InvalidFiles([Finding(file, f"cannot be read as a zip: {error}")]) from None
+    if not files:
+        raise InvalidFiles([Finding(file, "is neither an H2O MOJO nor a zip of a solution's files")])
+    return files
+
+
+def gather(sizes: Mapping[str, int], read: Callable[[str], bytes]) -> dict[str, bytes]:
+    """Of the files in a folder or a zip, those that belong to a solution. None is read before its size is checked."""
+    shown = list(filter(is_shown, sizes))
+    own = [name for name in shown if kind_of(name) or is_sheet(name)]
+    check_sizes((name, sizes[name]) for name in own)
+    files = {name: read(name) for name in own}
+    # SpiffArena keeps a task's form in JSON files that the diagram names.
+    diagrams = (content for name, content in files.items() if kind_of(name) == Kind.PROCESS)
+    named = {name.decode(errors="replace") for content in diagrams for name in JSON_NAME.findall(content)}
+    forms = [name for name in shown if PurePosixPath(name).name in named]
+    check_sizes((name, sizes[name]) for name in own + forms)
+    return files | {name: read(name) for name in forms}
 
 
 def is_shown(file: str) -> bool:
     """Not one of the files that systems and tools leave in a folder."""
-    return not any(part.startswith((".", "__MACOSX")) and part != ".." for part in PurePosixPath(file).parts)
+    return not any(part.startswith((".", "__MACOSX", "~$")) for part in PurePosixPath(file).parts)
 
 
 def check_sizes(sizes: Iterable[tuple[str, int]]) -> None:

@@ -21,12 +21,12 @@ def open_delimited(path: Path, encoding: str) -> Source:
     fits = {separator: _fit(top, separator) for separator in SEPARATORS}
     separator = max(fits, key=fits.__getitem__) if any(fits.values()) else NO_SEPARATOR
     # Those who write decimal commas do not separate cells with commas.
-    return grid_source(str(path), lambda: _split(read_lines(path, encoding), separator), separator == ",")
+    return grid_source(str(path), lambda: split_records(read_lines(path, encoding), separator), separator == ",")
 
 
 def _fit(lines: Sequence[str], separator: str) -> int:
     """How well the lines make a table if they are split at `separator`: more names over more rows is better."""
-    top = top_rows(_split(iter(lines), separator))
+    top = top_rows(split_records(iter(lines), separator))
     if not top:
         return 0
     line, header = find_header(top)
@@ -37,7 +37,7 @@ def _fit(lines: Sequence[str], separator: str) -> int:
     return 1 if any(";" in cell or "\t" in cell for cell in header) else rows * (1 + count_names(header))
 
 
-def _split(lines: Iterator[str], separator: str) -> Iterator[Record | BadRow]:
+def split_records(lines: Iterator[str], separator: str) -> Iterator[Record | BadRow]:
     """A quote that is never closed spoils only its own line: the lines that it swallowed are read again."""
     taken: list[str] = []
     again: deque[str] = deque()

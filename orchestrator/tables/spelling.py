@@ -108,6 +108,13 @@ def decide(name: str, source: Source, kinds: Mapping[str, Kind], spelling: Spell
     return answers
 
 
+def answer_from(question: Question, texts: Iterable[str], implies_point: bool) -> str | None:
+    """What some cells show together, or None where that leaves one of them in doubt."""
+    evidence = Evidence(question)
+    evidence.add(dict(enumerate(texts)))
+    return _answer(evidence, set(), implies_point)
+
+
 def codes_saved_as_floats(source: Source, columns: Iterable[str]) -> list[str]:
     """The columns in which every value is like 596.0. Data frames write whole numbers so as soon as one is missing."""
     suspects = {column: source.places[column] for column in columns}

@@ -12,7 +12,7 @@ from orchestrator.tables.json_lines import open_json_lines
 from orchestrator.tables.records import BadRow, Row, Source, UnreadableTable, name_key
 from orchestrator.tables.spelling import Spelling, codes_saved_as_floats, decide
 from orchestrator.tables.text import read_lines
-from orchestrator.tables.workbook import open_workbook
+from orchestrator.tables.workbook import WORKBOOK_STARTS, open_workbook
 
 # A column of numbers with a few typing errors is still one of numbers, and the errors are bad rows.
 GUESS_SHARE_MIN = 0.95
@@ -107,7 +107,7 @@ def open_table(path: Path | str, spelling: Spelling = _AS_FOUND) -> Table:
 def _open_source(path: Path, spelling: Spelling) -> Source:
     with path.open("rb") as file:
         start = file.read(5)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith(WORKBOOK_STARTS):
         return open_workbook(path, spelling.sheet)
     if start == b"PAR1\x15":
         from orchestrator.tables.parquet import open_parquet  # DuckDB is slow to import

@@ -12,6 +12,7 @@ from orchestrator.tables.records import Record, Source, UnreadableTable, name_ke
 
 # A sheet is read whole, so it cannot be as large as a file that is streamed.
 UNPACKED_MB_MAX = 500
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def open_workbook(path: Path, sheet_name: str | None) -> Source:
@@ -21,10 +22,10 @@ def open_workbook(path: Path, sheet_name: str | None) -> Source:
             sheet = _named_sheet(path, workbook, sheet_name) if sheet_name else _only_table(path, workbook)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UnreadableTable(f"{path} cannot be read as a workbook ({error}); save it again as .xlsx") from None
-    return grid_source(str(path), lambda: _rows(sheet), implies_point=False)
+    return grid_source(str(path), lambda: rows_of(sheet), implies_point=False)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Record]:
+def rows_of(sheet: CalamineSheet) -> Iterator[Record]:
     if sheet.height:
         rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
         for number, cells in enumerate(rows, 1):
@@ -45,14 +46,18 @@ def _named_sheet(path: Path, workbook: CalamineWorkbook, wanted: str) -> Calamin
     raise UnreadableTable(f"{path} has no sheet {wanted!r}; its sheets are {', '.join(workbook.sheet_names)}")
 
 
-def _only_table(path: Path, workbook: CalamineWorkbook) -> CalamineSheet:
-    """The sheet with the table, beside any that are empty, hidden or hold a note."""
+def filled_sheets(workbook: CalamineWorkbook) -> list[CalamineSheet]:
     sheets = [
         workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
-    filled = [sheet for sheet in sheets if sheet.height]
+    return [sheet for sheet in sheets if sheet.height]
+
+
+def _only_table(path: Path, workbook: CalamineWorkbook) -> CalamineSheet:
+    """The sheet with the table, beside any that are empty, hidden or hold a note."""
+    filled = filled_sheets(workbook)
     tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
     if not tables:
         raise UnreadableTable(f"{path} is empty; expected a header and rows")

@@ -9,7 +9,7 @@ from workers.handlers import load_handlers
 @click.argument("solution")
 @click.option("--strict", is_flag=True, help="Refuse it for warnings too.")
 def command(solution: str, strict: bool) -> None:
-    """Check a solution and make it live: a file, a folder, a zip, or a shipped example's name."""
+    """Check a solution, run its scenarios and make it live: a file, a folder, a zip, or a shipped example's name."""
     found = solutions.find_solution(solution)
     prepare()
     deployed = solutions.deploy(found, topics=load_handlers(), strict=strict)
@@ -17,5 +17,7 @@ def command(solution: str, strict: bool) -> None:
         click.echo(f"warning: {warning}", err=True)
     for version in deployed.new_versions:
         click.echo(f"{version.kind} {version.key}: version {version.number}")
-    if not deployed.new_versions:
+    for sheet in deployed.new_sheets:
+        click.echo(f"scenarios {sheet}: stored")
+    if not (deployed.new_versions or deployed.new_sheets):
         click.echo("nothing has changed")

@@ -1,0 +1,1 @@
+"""Diagrams as pictures: a layout for a file that has none, and SVG."""

@@ -1,0 +1,84 @@
+"""A solution's scenario sheets: where they are kept, and what a deployment must prove with them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from bpmn.diagram import Process
+from orchestrator import catalog
+from orchestrator.catalog.models import File, Kind, Version
+from orchestrator.examples import examples
+from orchestrator.solutions.checks import of_kind
+from orchestrator.solutions.files import is_sheet, read_folder
+from orchestrator.solutions.parts import Parts
+
+Files = Mapping[str, bytes]
+Live = Mapping[tuple[str, str], Version]
+
+examiners: list[Callable[[Files], None]] = []
+"""Each runs the sheets among some files, and raises unless all pass. `workers` registers its own."""
+
+
+def sheets_among(files: Files) -> dict[str, bytes]:
+    return {name: content for name, content in files.items() if is_sheet(name)}
+
+
+def stored_sheets(solution: str) -> dict[str, bytes]:
+    """Those of its last deployment that had any."""
+    names = File.objects.filter(deployment__solution=solution).values_list("deployment", "name", "id")
+    sheets = [(deployment, id) for deployment, name, id in names if is_sheet(name)]
+    last = max(sheets)[0] if sheets else None
+    files = File.objects.filter(id__in=[id for deployment, id in sheets if deployment == last])
+    return {name: bytes(content) for name, content in files.values_list("name", "blob__content")}
+
+
+def solution_with_sheet(names: Iterable[str]) -> str | None:
+    return File.objects.filter(name__in=names).order_by("id").values_list("deployment__solution", flat=True).last()
+
+
+def sheets_after(solution: str, files: Files, parts: Parts, live: Live) -> dict[str, bytes]:
+    """A whole solution's sheets replace the stored ones, so that one can be renamed. Any others join them."""
+    brought = sheets_among(files)
+    is_whole = all(key in parts for key, version in live.items() if version.deployment.solution == solution)
+    return brought if brought and is_whole else stored_sheets(solution) | brought
+
+
+def examine(solution: str, files: Files, parts: Parts, live: Live) -> None:
+    """Run the sheets on the solution as it would be, unless those very bytes are known to pass."""
+    sheets = sheets_after(solution, files, parts, live)
+    is_live = all(key in live and live[key].content() == part.artifact.content for key, part in parts.items())
+    if not sheets or (is_live and sheets == stored_sheets(solution)):
+        return
+    whole = {**staying_files(solution, parts, live), **files, **sheets}
+    # Our own tests run the sheets of what we ship.
+    if solution in examples() and whole == read_folder(examples()[solution]):
+        return
+    for examiner in examiners:
+        examiner(whole)
+
+
+def staying_files(solution: str, parts: Parts, live: Live) -> dict[str, bytes]:
+    """The solution's live files that these parts leave in place, and those of the solutions that it uses."""
+    replaced = {(version.deployment_id, version.file) for key, version in live.items() if key in parts}
+    staying = {key: version for key, version in live.items() if (version.deployment_id, version.file) not in replaced}
+    processes = [part.definition for part in of_kind(parts, Kind.PROCESS)]
+    versions: list[Version] = []
+    reached: set[str] = set()
+    needed = {solution}
+    while needed:
+        reached |= needed
+        added = [version for version in staying.values() if version.deployment.solution in needed]
+        versions += added
+        processes += [catalog.process_of(version) for version in added if version.kind == Kind.PROCESS]
+        needed = {staying[key].deployment.solution for key in used_by(processes) if key in staying} - reached
+    return {
+        version.file if (owner := version.deployment.solution) == solution else f"{owner}/{version.file}": (
+            version.content()
+        )
+        for version in sorted(versions, key=lambda version: version.deployment_id)
+    }
+
+
+def used_by(processes: Iterable[Process]) -> Iterator[tuple[str, str]]:
+    for reference in (reference for process in processes for reference in process.references):
+        yield reference.kind, reference.key
+        if model := reference.headers.get("model"):
+            yield Kind.MODEL, model

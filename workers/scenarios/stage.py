@@ -1,0 +1,58 @@
+"""The rig on which one case runs."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from orchestrator import scoring
+from orchestrator.processes import leases, models
+from orchestrator.processes.due import do_what_is_due
+from workers.handlers import Handler, load_handlers
+from workers.rig import Rig
+from workers.runner import LEASE, Runner
+from workers.scenarios.results import Decided
+from workers.scenarios.script import Place, Script
+
+# The built-in topics that touch nothing but the database.
+HARMLESS = (scoring.FEATURES_TOPIC, scoring.SCORE_TOPIC, scoring.EXPLAIN_TOPIC, "casewright.emit")
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Stage(Rig):
+    def __init__(self, script: Script, start: datetime, check_time: Callable[[], None]) -> None:
+        super().__init__({topic: load_handlers()[topic] for topic in HARMLESS})
+        self.script, self.now, self.check_time = script, start, check_time
+        self.stand_ins: dict[Place, object] = {}
+        self.decided_alone: list[tuple[int, Decided]] = []
+        """Each after the id of the last step before it."""
+        self.looking_at: tuple[str, str | None] | None = None
+        self.asked_about: Decided | None = None
+        self.expected_incidents: set[int] = set()
+        self.events_sent = self.strangers = 0
+
+    def settle(self) -> None:
+        """Job by job, as an element may have a stand-in while others with its topic have none."""
+        is_busy = True
+        while is_busy:
+            self.check_time()
+            ready = models.Job.objects.filter(available_at__lte=self.now).order_by("id")
+            is_busy = False
+            for id, topic, process, element in ready.values_list("id", "topic", "instance__process", "element"):
+                if (place := Place(process, element)) in self.stand_ins:
+                    is_busy |= self.answer_job(id, topic, self.stand_ins[place])
+                elif topic in self.handlers:
+                    is_busy |= self.run_job(id, self.handlers[topic])
+            is_busy |= do_what_is_due()
+
+    def answer_job(self, id: int, topic: str, result: object) -> bool:
+        """`result` is what a handler would return or raise."""
+        return self.run_job(id, Handler(topic, lambda _: result, None))
+
+    def run_job(self, id: int, handler: Handler) -> bool:
+        self.check_time()
+        runner = Runner(handler)
+        if jobs := leases.claim(handler.topic, runner.worker, 1, LEASE, [id]):
+            runner.report(jobs, runner.results_for(jobs))
+        return bool(jobs)
