@@ -9,6 +9,8 @@ import orchestrator.people.models
 import orchestrator.processes.models
 import orchestrator.processes.models.links
 import orchestrator.processes.models.unread
+import orchestrator.queues.models
+import orchestrator.repair.models
 import orchestrator.reports.models
 import orchestrator.retention.models
 import orchestrator.streams.models  # noqa: F401

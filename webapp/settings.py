@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "orchestrator",
+    "webapp.charts",
     "webapp.design",
     "webapp.operate",
     "webapp.pages",

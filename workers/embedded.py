@@ -7,9 +7,11 @@ from threading import Event, Thread
 from orchestrator.processes import leases, waking
 from orchestrator.processes.due import do_what_is_due
 from orchestrator.processes.outcomes import Outcome, outcomes_of_events
+from orchestrator.repair.working import work_on_batches
 from workers.handlers import Handler, load_handlers
 from workers.loops import SWEEP_S, schedule, surviving
 from workers.runner import Runner
+from workers.task_mail import keep_mailing
 
 
 def start_threads(stop: Event, topics: Sequence[str] | None = None) -> None:
@@ -36,6 +38,7 @@ def start_threads(stop: Event, topics: Sequence[str] | None = None) -> None:
 
     waking.listeners.append(wake)
     Thread(target=schedule_until_stopped, name="scheduler").start()
+    Thread(target=keep_mailing, args=[stop], name="task mail", daemon=True).start()
     for runner in runners:
         Thread(target=serve, args=[runner], name=runner.handler.topic).start()
 
@@ -49,7 +52,7 @@ def drain(handlers: Mapping[str, Handler] | None = None) -> None:
 
 def do_some(runners: dict[str, Runner]) -> bool:
     jobs = sum(runners[topic].run_batch() for topic in sorted(leases.topics_with_work() & runners.keys()))
-    return do_what_is_due() or jobs > 0
+    return do_what_is_due() | work_on_batches() or jobs > 0
 
 
 def settle(positions: Sequence[int], on_waiting: Callable[[str], None] | None = None) -> list[Outcome]:

@@ -9,6 +9,9 @@ from django.db import DatabaseError, connection
 
 from orchestrator.processes import leases, waking
 from orchestrator.processes.due import do_what_is_due
+from orchestrator.repair.working import work_on_batches
+from orchestrator.reports.following import follow
+from orchestrator.retention.expiring import expire
 
 logger = logging.getLogger(__name__)
 
@@ -41,5 +44,6 @@ def schedule(stop: Event) -> None:
         return do_what_is_due()
 
     while not stop.is_set():
-        if not surviving(sweep, stop):
+        # Each does one batch a turn, so none holds up the others, not even by failing.
+        if not any([surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire)]):
             stop.wait(SWEEP_S)

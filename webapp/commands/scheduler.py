@@ -1,11 +1,12 @@
 import logging
-from threading import Event
+from threading import Event, Thread
 
 import click
 
 from orchestrator.database import prepare
 from webapp.monitoring.watching import be_watched
 from workers.loops import schedule, stop_on_signal
+from workers.task_mail import keep_mailing
 
 logger = logging.getLogger(__name__)
 
@@ -18,4 +19,5 @@ def command() -> None:
     stop = Event()
     stop_on_signal(stop)
     logger.info("Scheduling")
+    Thread(target=keep_mailing, args=[stop], name="task mail", daemon=True).start()
     schedule(stop)
