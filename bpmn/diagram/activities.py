@@ -4,8 +4,10 @@ import re
 from dataclasses import replace
 from typing import cast, get_args
 
-from bpmn.diagram import formulas
+from bpmn.diagram import foreign, formulas, scripts
+from bpmn.diagram.data import variable_name
 from bpmn.diagram.human_work import read_human_work
+from bpmn.diagram.implementations import implementation, job_by_default
 from bpmn.diagram.model import (
     AdHoc,
     Assignment,
@@ -21,27 +23,34 @@ from bpmn.diagram.model import (
     StandardLoop,
     Work,
 )
+from bpmn.diagram.scripts import RESULT_VARIABLE
 from bpmn.diagram.tags import Refusal, Tag
 
-RESULT_VARIABLE = ("camunda:resultVariable", "camunda:resultVariableName")
-BEAN_CALL = re.compile(r"[$#]\{\s*(?!execution\b)(\w+\.\w+)\([\w\s,]*\)\s*\}")
 PATH = re.compile(r"=\s*(\w+)(\.\w+)*")
 
 
 def read_work(tag: Tag, kind: str, lane: str | None) -> "Work | None":
     match kind:
         case "serviceTask":
-            return implementation(tag) or _job_by_default(tag)
+            return _flowable_decision(tag) or implementation(tag) or job_by_default(tag)
+        case "task" if name := tag.get("drools:taskName"):
+            return Job(foreign.topic(name))
+        case "manualTask" if tag.file.is_spiff:
+            return read_human_work(tag, lane)
         case "sendTask":
-            return implementation(tag) or (None if tag.get("messageRef") else _job_by_default(tag))
+            return implementation(tag) or (None if tag.get("messageRef") else job_by_default(tag))
         case "scriptTask":
             return implementation(tag) or _script(tag)
         case "businessRuleTask":
-            return _decision(tag) or implementation(tag) or _job_by_default(tag)
+            return _decision(tag) or implementation(tag) or job_by_default(tag)
         case "userTask":
             return read_human_work(tag, lane)
         case "callActivity":
-            return _call(tag)
+            return _case(tag) or _call(tag)
+        case "adHocSubProcess" if job := implementation(tag):
+            tag.all("zeebe:adHoc")
+            tag.warn("its worker does all the work, and cannot start the elements inside")
+            return job
         case "adHocSubProcess":
             return AdHoc(
                 sequential=tag.get("ordering") == "Sequential",
@@ -52,53 +61,15 @@ def read_work(tag: Tag, kind: str, lane: str | None) -> "Work | None":
     return None
 
 
-def implementation(tag: Tag) -> Job | Script | None:
-    """The job or the expression that an extension asks for."""
-    if definition := tag.one("zeebe:taskDefinition"):
-        topic = formulas.text(definition, definition.need("type"))
-        return Job(topic, formulas.attribute(definition, "retries"), _headers(tag))
-    if (kind := tag.get("camunda:type")) not in (None, "external", "external-worker"):
-        raise Refusal(tag, f"the task type {kind!r} is not supported; use an external task with a topic")
-    if kind:
-        return _camunda_job(tag, formulas.text(tag, tag.need("camunda:topic")))
-    if delegate := tag.get("camunda:class", "camunda:delegateExpression"):
-        return _camunda_job(tag, Constant(delegate.strip("$#{} ")))
-    if source := tag.get("camunda:expression"):
-        try:
-            return Script(formulas.text(tag, source), tag.get(*RESULT_VARIABLE))
-        except Refusal:
-            if not (call := BEAN_CALL.fullmatch(source)):
-                raise
-        tag.get(*RESULT_VARIABLE)
-        tag.warn(f"{source} calls Java, so it becomes a job on the topic {call[1]}, whose worker sets any result")
-        return _camunda_job(tag, Constant(call[1]))
-    return None
-
-
-def _camunda_job(tag: Tag, topic: Formula) -> Job:
-    cycle = tag.one("camunda:failedJobRetryTimeCycle")
-    attempts = re.match(r"R(\d{1,9})/", cycle.text) if cycle else None
-    return Job(topic, Constant(int(attempts[1])) if attempts else None, _headers(tag), is_camunda7=True)
-
-
-def _job_by_default(tag: Tag) -> Job:
-    tag.warn(f"nothing says what does this task, so it becomes a job on the topic {tag.id}")
-    return Job(Constant(tag.id), None, _headers(tag))
-
-
-def _headers(tag: Tag) -> dict[str, str]:
-    headers = tag.all("zeebe:taskHeaders", "zeebe:header") + tag.all("camunda:properties", "camunda:property")
-    return {name: header.get("value") or "" for header in headers if (name := header.get("key", "name"))}
-
-
-def _script(tag: Tag) -> Script:
+def _script(tag: Tag) -> Job | Script | None:
     if script := tag.one("zeebe:script"):
         return Script(formulas.expression(script, script.need("expression")), script.get("resultVariable"))
-    script = tag.one("script")
-    if script is None or not script.text:
-        raise Refusal(tag, "a script task needs a script")
-    language = tag.get("scriptFormat", "scriptLanguage") or "a script with no scriptFormat"
-    return Script(formulas.script(tag, language, script.text), tag.get(*RESULT_VARIABLE))
+    script, language = tag.one("script"), tag.get("scriptFormat", "scriptLanguage")
+    result = tag.get(*RESULT_VARIABLE)
+    if not (script and script.text) and not tag.get("camunda:resource"):
+        tag.warn("this script task has no script, so it does nothing")
+        return None
+    return scripts.read_script(tag, language, script.code if script else "", result)
 
 
 def _check_binding(tag: Tag, name: str) -> None:
@@ -116,7 +87,34 @@ def _decision(tag: Tag) -> Decide | None:
         if shape not in get_args(ResultShape):
             raise Refusal(tag, f"mapDecisionResult may be {', '.join(get_args(ResultShape)[1:-1])}, not {shape!r}")
         return Decide(decision, tag.get(*RESULT_VARIABLE), cast(ResultShape, shape))
+    for called in tag.all("spiffworkflow:calledDecisionId") + tag.all("spiffworkflow:calledDecision"):
+        if called.text:
+            return Decide(Constant(called.text), None, "variables")
     return None
+
+
+def _flowable_decision(tag: Tag) -> Decide | None:
+    if tag.attributes.get("camunda:type") != "dmn":
+        return None
+    tag.get("camunda:type")
+    fields = {field.target[0]: field.source for field in formulas.fields(tag)}
+    if "decisionTableReferenceKey" not in fields:
+        raise Refusal(tag, "a decision task needs the field decisionTableReferenceKey")
+    if fields.get("decisionTaskThrowErrorOnNoHits") == Constant("true"):
+        tag.warn("decisionTaskThrowErrorOnNoHits has no effect here: with no hit, no variable is set")
+    return Decide(fields["decisionTableReferenceKey"], None, "variables")
+
+
+def _case(tag: Tag) -> Job | None:
+    """A worker stands in for a CMMN case. It sees all variables, and sets what the case would return."""
+    case = tag.get("camunda:caseRef")
+    if case is None or tag.get("calledElement"):
+        return None
+    given = tuple(each.only for each in passing(tag, "camunda:in") if each.only)
+    for part in tag.all("camunda:out"):
+        part.pass_over("the worker that stands in for the case must set this variable itself")
+    tag.warn(f"CMMN does not run here, so this becomes a job on the topic case.{case}")
+    return Job(foreign.topic(f"case.{case}"), is_camunda7=True, parameters=given)
 
 
 def _call(tag: Tag) -> Call:
@@ -130,14 +128,20 @@ def _call(tag: Tag) -> Call:
             inherits_key=True,
         )
     _check_binding(tag, "camunda:calledElementBinding")
+    if tag.file.is_spiff:
+        return Call(Constant(tag.need("calledElement")), (Passing(),), (Passing(),), inherits_key=True)
+    if tag.get("camunda:calledElementType") not in (None, "key"):
+        raise Refusal(tag, "a process can be called by its key only")
     given = passing(tag, "camunda:in")
+    with foreign.asking(tag, None):
+        returned = passing(tag, "camunda:out")
     keys = (formulas.attribute(part, "businessKey") for part in tag.all("camunda:in") if not _inherits_key(part))
     return Call(
         formulas.text(tag, tag.need("calledElement")),
         given=(Passing(), *given) if tag.flag("camunda:inheritVariables") else given,
-        returned=passing(tag, "camunda:out"),
+        returned=returned,
         inherits_key=tag.flag("camunda:inheritBusinessKey") or any(map(_inherits_key, tag.all("camunda:in"))),
-        business_key=next(filter(None, keys), None),
+        business_key=next(filter(None, keys), None) or formulas.attribute(tag, "camunda:businessKey"),
         returns_on_throw=True,
     )
 
@@ -179,6 +183,7 @@ def _multi_instance(tag: Tag) -> MultiInstance:
     if tag.get("noneBehaviorEventRef", "oneBehaviorEventRef") or tag.all("complexBehaviorDefinition"):
         raise Refusal(tag, "events thrown by a multi-instance's behavior are not supported; throw one inside each item")
     loop = MultiInstance(tag.flag("isSequential"), formulas.content(tag.one("completionCondition")))
+    tag.get("spiffworkflow:scriptsOnInstances")
     if zeebe := tag.one("zeebe:loopCharacteristics"):
         collects = zeebe.get("outputCollection")
         path = PATH.fullmatch(zeebe.need("outputElement")) if collects else None
@@ -191,25 +196,19 @@ def _multi_instance(tag: Tag) -> MultiInstance:
             output=formulas.expression(zeebe, zeebe.need("outputElement")) if collects else None,
             output_variable=path[1] if path else None,
         )
-    source = tag.get("camunda:collection") or _data_name(tag.one("loopDataInputRef"))
+    source = tag.get("camunda:collection") or variable_name(tag.one("loopDataInputRef"))
     count = tag.one("loopCardinality")
     if not source and not (count and count.text):
         raise Refusal(tag, "a multi-instance needs a collection or a loopCardinality")
-    output = _data_name(tag.one("outputDataItem"))
+    if index := tag.get("camunda:elementIndexVariable"):
+        loop = replace(loop, index=index)
+    output = variable_name(tag.one("outputDataItem"))
     return replace(
         loop,
-        count=formulas.expression(count, count.text) if count and count.text else None,
+        count=formulas.held(count) if count else None,
         collection=(formulas.text(tag, source) if "{" in source else formulas.variable(source)) if source else None,
-        item=tag.get("camunda:elementVariable") or _data_name(tag.one("inputDataItem")),
-        output_collection=_data_name(tag.one("loopDataOutputRef")) if output else None,
+        item=tag.get("camunda:elementVariable") or variable_name(tag.one("inputDataItem")),
+        output_collection=variable_name(tag.one("loopDataOutputRef")) if output else None,
         output=formulas.variable(output) if output else None,
         output_variable=output,
     )
-
-
-def _data_name(tag: Tag | None) -> str | None:
-    """The variable that a data item or a reference to one stands for."""
-    if tag is None:
-        return None
-    item = tag.file.by_id.get(tag.text, tag)
-    return item.get("name", "id") if item is not tag or not tag.text else tag.text

@@ -1,5 +1,6 @@
 """Event definitions, and where each may stand."""
 
+import re
 from dataclasses import replace
 from typing import Literal, get_args
 
@@ -21,6 +22,8 @@ from bpmn.diagram.model import (
 from bpmn.diagram.schedules import BadSchedule, parse_schedule
 from bpmn.diagram.tags import Refusal, Tag
 
+ISO = re.compile(r"(P(?=T?\d)|R\d*/|\d{4}-)[\w:.+/@-]*")
+QUOTED = re.compile(r"(['\"])([^'\"\\]*)\1")
 AWAITED = ("message", "signal", "timer", "conditional")
 ALLOWED = {
     "the start event of a process": AWAITED,
@@ -47,6 +50,10 @@ def read_event(tag: Tag, owner: Tag, thrown: bool) -> Event:
         case "message":
             return read_message(tag, owner)
         case "signal":
+            if name := tag.get("camunda:signalExpression", "camunda:signalName"):
+                return Signal(formulas.text(tag, name))
+            if not tag.get("signalRef"):
+                return Signal(_by_own_name(owner, "signal"))
             signal = tag.lookup(tag.need("signalRef"), "signal")
             if signal.get("camunda:scope") not in (None, "global"):
                 raise Refusal(tag, "a signal that is limited to its own instance is not supported")
@@ -71,9 +78,7 @@ def read_event(tag: Tag, owner: Tag, thrown: bool) -> Event:
 def read_message(tag: Tag, owner: Tag) -> Message:
     reference = tag.get("messageRef")
     if reference is None:
-        name = owner.get("name") or owner.id
-        owner.warn(f"no message is chosen, so it is taken to be {name!r}")
-        return Message(Constant(name))
+        return Message(formulas.attribute(tag, "camunda:messageExpression") or _by_own_name(owner, "message"))
     message = tag.lookup(reference, "message")
     declared = message.one("zeebe:subscription")
     key = formulas.attribute(owner.one("zeebe:subscription") or declared, "correlationKey")
@@ -81,12 +86,21 @@ def read_message(tag: Tag, owner: Tag) -> Message:
     return Message(formulas.text(message, message.get("name") or message.id), key)
 
 
+def _by_own_name(owner: Tag, kind: str) -> Constant:
+    name = owner.get("name") or owner.id
+    owner.warn(f"no {kind} is chosen, so it is taken to be {name!r}")
+    return Constant(name)
+
+
 def _timer(tag: Tag) -> Timer:
     given = [(form, part) for form in get_args(TimerForm) for part in tag.all(form) if part.text]
     if len(given) != 1:
-        raise Refusal(tag, "a timer needs exactly one of timeDate, timeDuration and timeCycle")
+        raise Refusal(tag, "a timer needs exactly one of timeDate, timeDuration and timeCycle; add one, such as PT1H")
     form, part = given[0]
     when = formulas.text(part, part.text)
+    if isinstance(when, Constant) and tag.file.is_spiff and not ISO.fullmatch(part.text):
+        quoted = QUOTED.fullmatch(part.text)
+        when = Constant(quoted[2]) if quoted else formulas.python(part, part.text)
     if isinstance(when, Constant):
         try:
             parse_schedule(form, when.value)

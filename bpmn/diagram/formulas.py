@@ -1,21 +1,48 @@
 """Expressions and variable mappings, compiled where they are written."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from bpmn.diagram import foreign
 from bpmn.diagram.model import Assignment, Constant, Formula
 from bpmn.diagram.tags import Refusal, Tag
-from bpmn.expressions import compile_condition, compile_names, compile_text
+from bpmn.expressions import OPENINGS, JavaCall, compile_condition, compile_names, compile_text
+from bpmn.expressions.methods import METHODS
 from bpmn.feel import Expression, ExpressionError, Value, to_text
+from bpmn.scripts import Unavailable, compile_python
 
 JUEL = re.compile(r"[$#]\{")
+PYTHON = re.compile("python|jython", re.IGNORECASE)
+GETTER_CALL = re.compile(r"(?<![\w.])(?!execution\b|task\b)(\w+)\.((?:get|is)[A-Z]\w*)\(\)")
+DATA_OBJECT = re.compile(r"(?:\b\w+:)?getDataObject\(\s*['\"]([^'\"`]+)['\"]\s*\)")
+# The XPath that means the same in FEEL: a data object, on its own, negated, or compared with a literal.
+SIMPLE_XPATH = re.compile(r"(not\(\s*)?`[^`]+`(\s*(!?=|[<>]=?)\s*('[^'\"\\]*'|[\d.]+|true\(\)|false\(\)))?\s*(?(1)\))")
+
+
+def unreadable(tag: Tag, source: str, error: ExpressionError) -> Refusal:
+    return Refusal(tag, f"cannot read the expression {source[:200]!r}: {error}")
 
 
 def _compiled(tag: Tag, compiler: Callable[[str], Expression], source: str) -> Expression:
     try:
-        return compiler(source)
+        compiled = compiler(source)
+    except JavaCall as call:
+        return foreign.answer(tag, source, foreign.java_job(tag, source, call))
+    except Unavailable as error:
+        return foreign.answer(tag, source, foreign.script_job(tag, "python", source, why=str(error)))
     except ExpressionError as error:
-        raise Refusal(tag, f"cannot read the expression {source[:200]!r}: {error}") from None
+        raise unreadable(tag, source, error) from None
+    if JUEL.search(source):
+        note_juel(tag, source)
+    return compiled
+
+
+def note_juel(tag: Tag, source: str) -> None:
+    tag.file.asks_execution |= "execution" in source or "task" in source
+    for name, method in GETTER_CALL.findall(source):
+        if (method, 0) not in METHODS:
+            tag.warn(f"{name}.{method}() reads the variable {name}; if that is a Java bean, have a worker set it first")
 
 
 def text(tag: Tag, source: str) -> Formula:
@@ -33,50 +60,77 @@ def expression(tag: Tag, source: str) -> Expression:
     return _compiled(tag, compile_condition, source)
 
 
+def python(tag: Tag, source: str) -> Expression:
+    tag.file.asks_execution = True
+    return _compiled(tag, compile_python, source)
+
+
 def names(tag: Tag, source: str) -> Formula:
     """Names with commas between them. In Camunda 7, each may be an expression that gives several."""
     is_juel = JUEL.search(source) and not source.startswith("=")
     return _compiled(tag, compile_names, source) if is_juel else text(tag, source)
 
 
-def script(tag: Tag, language: str, source: str) -> Formula:
-    check_language(tag, language)
-    return template(tag, source) if "juel" in language.lower() else expression(tag, source)
+def variable(name: str) -> Expression:
+    return Expression(name, lambda frame: frame[0].get(name), [((name,), False)], metered=False)
 
 
-def variable(name: str) -> Formula:
-    return lambda scope: scope.get(name)
+def combination(parts: Sequence[Formula], combine: Callable[[list[Value]], Value]) -> Expression:
+    expressions = [part for part in parts if isinstance(part, Expression)]
+    reads = [((name,), False) for part in expressions for name in part.names]
+    reads += [(route, True) for part in expressions for route in part.needed]
+    source = ", ".join(part.text for part in expressions)[:200]
+    return Expression(source, lambda frame: combine([part(frame[0]) for part in parts]), reads, metered=False)
 
 
 def content(tag: Tag | None) -> Expression | None:
-    """The expression that an element holds, such as a condition."""
-    if tag is None or not tag.text:
+    """The expression that an element holds, and that is worked out again and again, with no wait for a worker."""
+    if tag is None:
         return None
-    language = tag.get("language", "scriptFormat") or ("python" if "spiffworkflow:" in tag.file.dialects else "feel")
+    with foreign.asking(tag, None):
+        return held(tag)
+
+
+def held(tag: Tag, label: str = "") -> Expression | None:
+    """The expression that an element holds, in the language that it names."""
+    source, language = tag.text, tag.get("language", "scriptFormat") or ""
+    if tag.get("resource", "camunda:resource"):
+        return foreign.answer(tag, source, foreign.script_job(tag, language, source, label))
+    if not source:
+        return None
+    if SIMPLE_XPATH.fullmatch(translated := DATA_OBJECT.sub(r"`\1`", source)) and translated != source:
+        return expression(tag, re.sub(r"(true|false)\(\)", r"\1", translated).replace("'", '"'))
     # Modellers leave XPath, the schema's default, on expressions that are in the engine's own language.
-    is_marked = tag.text.startswith(("=", "${", "#{")) and (not tag.get("language") or "xpath" in language.lower())
-    if not is_marked:
-        check_language(tag, language)
-    return expression(tag, tag.text)
+    if not language or "xpath" in language.lower():
+        if source.startswith(("=", *OPENINGS)) or (JUEL.search(source) and not tag.file.is_spiff):
+            return _compiled(tag, compile_text, source)
+        language = language or ("python" if tag.file.is_spiff else "feel")
+    if re.search("feel|juel", language, re.IGNORECASE):
+        return _compiled(
+            tag, compile_text if "juel" in language.lower() and JUEL.search(source) else compile_condition, source
+        )
+    if PYTHON.search(language) and (tag.file.is_spiff or _is_one_expression(source)):
+        return python(tag, source)
+    return foreign.answer(tag, source, foreign.script_job(tag, language, source, label))
 
 
-def check_language(tag: Tag, language: str) -> None:
-    if not re.search("feel|juel", language, re.IGNORECASE):
-        raise Refusal(tag, f"{language} is not supported; write this in FEEL or as ${{...}}")
+def _is_one_expression(source: str) -> bool:
+    try:
+        compile_python(source)
+    except ExpressionError:
+        return False
+    return True
 
 
-def mappings(tag: Tag, direction: str) -> tuple[Assignment, ...]:
+def mappings(tag: Tag, direction: str, place: foreign.Asking | None) -> tuple[Assignment, ...]:
     """An element's "input" or "output" mappings."""
-    return (
-        *(
-            Assignment(tuple(mapping.need("target").split(".")), text(mapping, mapping.get("source") or ""))
-            for mapping in tag.all("zeebe:ioMapping", f"zeebe:{direction}")
-        ),
-        *(
-            Assignment((parameter.need("name"),), _parameter(parameter), hides=False)
-            for parameter in tag.all("camunda:inputOutput", f"camunda:{direction}Parameter")
-        ),
-    )
+    found: tuple[Assignment, ...] = ()
+    for part in tag.all("zeebe:ioMapping", f"zeebe:{direction}"):
+        found += (Assignment(tuple(part.need("target").split(".")), text(part, part.get("source") or "")),)
+    for part in tag.all("camunda:inputOutput", f"camunda:{direction}Parameter"):
+        with foreign.asking(tag, place and replace(place, earlier=found)):
+            found += (Assignment((part.need("name"),), _parameter(part, part.need("name")), hides=False),)
+    return found
 
 
 def fields(tag: Tag) -> tuple[Assignment, ...]:
@@ -96,25 +150,26 @@ def template(tag: Tag, source: str) -> Formula:
     return text(tag, "${'='}" + source[1:] if source.startswith("=") else source)
 
 
-def _parameter(tag: Tag) -> Formula:
+def _parameter(tag: Tag, name: str) -> Formula:
     if not tag.children:
         return template(tag, tag.text) if tag.text else Constant(None)
-    return _structure(tag.children[0])
+    return _structure(tag.children[0], name)
 
 
-def _structure(tag: Tag) -> Formula:
+def _structure(tag: Tag, name: str) -> Formula:
     tag.was_read = True
     match tag.kind:
         case "camunda:value":
-            return _parameter(tag)
+            return _parameter(tag, name)
         case "camunda:list":
-            items = [_structure(child) for child in tag.children]
-            return lambda scope: [item(scope) for item in items]
+            return combination([_structure(child, name) for child in tag.children], list)
         case "camunda:map":
-            entries = [(template(entry, entry.need("key")), _parameter(entry)) for entry in tag.all("camunda:entry")]
-            return lambda scope: {_key(key(scope)): entry(scope) for key, entry in entries}
+            entries = tag.all("camunda:entry")
+            parts = [part for each in entries for part in (template(each, each.need("key")), _parameter(each, name))]
+            return combination(parts, lambda values: dict(zip(map(_key, values[::2]), values[1::2], strict=True)))
         case "camunda:script":
-            return script(tag, tag.need("scriptFormat"), tag.text)
+            is_juel = "juel" in tag.need("scriptFormat").lower() and tag.text
+            return template(tag, tag.text) if is_juel else held(tag, name) or Constant(None)
     raise Refusal(tag, f"{tag.kind} is not supported in a parameter")
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from bpmn.errors import Finding
+from bpmn.expressions import Program
 from bpmn.feel import Expression, Value
 from bpmn.forms import FormSource
 
@@ -102,12 +104,43 @@ class Job:
     headers: dict[str, str] = field(default_factory=dict)
     is_camunda7: bool = False
     """Its headers are extension properties, which Camunda 7's workers do not expect among their variables."""
+    parameters: tuple[Assignment, ...] = ()
+    """Variables for the worker alone, which hide nothing from the process."""
 
 
 @dataclass(frozen=True)
 class Script:
-    formula: Formula
+    formula: Formula | Program
     result: str | None
+
+
+class Moment(IntEnum):
+    """When in a visit a hook runs."""
+
+    BEFORE_INPUTS = 0
+    START = 1
+    END = 2
+    AFTER_OUTPUTS = 3
+    TAKE = 4
+
+
+@dataclass(frozen=True)
+class Hook:
+    """Work beside an element's own, which the visit waits for: a listener, a pre- or post-script, a call to Java."""
+
+    moment: Moment
+    work: Job | Script
+    event: str = ""
+    """The listener's, such as "start" or "create"."""
+    flow: str | None = None
+    """It runs only if this flow is taken."""
+    answer: str | None = None
+    """The name under which a formula looks for the worker's result."""
+    may_be_null: bool = False
+    of_task: bool = False
+    whole: bool = False
+    """In a loop, it runs once and not for each item."""
+    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -157,6 +190,7 @@ class MultiInstance:
     collection: Formula | None = None
     item: str | None = None
     first_index: int = 0
+    index: str = "loopCounter"
     output_collection: str | None = None
     output: Formula | None = None
     output_variable: str | None = None
@@ -199,6 +233,19 @@ class Element:
     outputs: tuple[Assignment, ...] = ()
     keeps_results: bool = False
     """Results and payloads stay local, so that only `outputs` go out."""
+
+    hooks: tuple[Hook, ...] = ()
+    """Those of one moment run in this order."""
+    on_interruption: tuple[Hook, ...] = ()
+    """For the reader, which gives them to the boundary events."""
+
+    payload: Formula | None = None
+    """What a thrown event carries, in place of its inputs."""
+    payload_variable: str | None = None
+    """Where a caught event's variables go, as one value."""
+    takes: tuple[str, ...] | None = None
+    gives: tuple[str, ...] | None = None
+    """The only variables that cross to and from a process that is called."""
 
     catches: tuple[Event, ...] = ()
     throws: tuple[Event, ...] = ()
@@ -260,6 +307,8 @@ class Process:
     properties: dict[str, str]
     """Its extension properties, in the order written."""
     row: "RowFacts"
+    asks_execution: bool
+    """Whether any expression needs facts such as the instance's id. The others do not pay for them."""
 
 
 @dataclass(frozen=True)

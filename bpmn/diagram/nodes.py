@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
-from bpmn.diagram import activities, events, formulas
-from bpmn.diagram.model import Compensation, Element, Flow, Link
+from bpmn.diagram import activities, data, events, formulas, payloads
+from bpmn.diagram.foreign import Asking, asking
+from bpmn.diagram.hooks import read_flow_hooks, read_hooks
+from bpmn.diagram.implementations import implementation, read_connector_mappings
+from bpmn.diagram.model import Compensation, Element, Event, Flow, Link, Message, Moment, Raised
 from bpmn.diagram.tags import Refusal, Tag
 from bpmn.diagram.task_forms import read_form
 
@@ -24,6 +27,7 @@ OTHER_PARTS = (
 
 
 def read_children(tag: Tag, parent: Element, lanes: dict[str, str]) -> None:
+    parent.hooks += tuple(data.initial_values(tag))
     tags = [child for child in tag.children if child.kind in FLOW_NODES]
     for child in tag.children:
         if child.kind not in FLOW_NODES and ":" not in child.kind and child.kind not in OTHER_PARTS.split():
@@ -51,21 +55,29 @@ def _read_node(tag: Tag, element: Element, parent: Element, lanes: dict[str, str
     if "#" in tag.need("id"):
         raise Refusal(tag, "an id may not contain #")
     element.default = tag.get("default")
-    for association in tag.all("dataInputAssociation") + tag.all("dataOutputAssociation"):
-        if association.all("assignment") or association.all("transformation"):
-            raise Refusal(tag, "a data association that computes a value is not supported; use a mapping")
+    read_hooks(tag, element)
+    if tag.properties().get("inbound.type"):
+        tag.warn("an inbound connector does not run here; send this event's message through the API")
     if tag.kind in GATEWAYS:
         element.activation = formulas.content(tag.one("activationCondition"))
         if tag.flag("instantiate") or tag.get("eventGatewayType") == "Parallel":
             raise Refusal(tag, "a gateway that starts the process is not supported; use several start events")
         return
-    element.inputs = formulas.mappings(tag, "input") + formulas.fields(tag)
-    element.outputs = formulas.mappings(tag, "output")
+    element.inputs = formulas.mappings(tag, "input", Asking(element, Moment.BEFORE_INPUTS))
+    with asking(tag, Asking(element, Moment.BEFORE_INPUTS)):
+        element.inputs += formulas.fields(tag)
+    element.outputs = formulas.mappings(tag, "output", Asking(element, Moment.END))
     element.keeps_results = bool(tag.all("zeebe:ioMapping", "zeebe:output"))
-    if tag.kind in EVENTS:
-        _read_event(tag, element, parent)
-    else:
-        _read_activity(tag, element, lanes.get(tag.id))
+    with asking(tag, None if tag.kind == "startEvent" else Asking(element, Moment.START)):
+        if tag.kind in EVENTS:
+            _read_event(tag, element, parent)
+        else:
+            _read_activity(tag, element, lanes.get(tag.id))
+    read_connector_mappings(tag, element)
+    data.read_associations(tag, element)
+    if any(isinstance(event, Raised) for event in element.throws):
+        # What it throws may take the token away, so its last hooks run before that.
+        element.hooks = tuple(replace(hook, moment=min(hook.moment, Moment.START)) for hook in element.hooks)
 
 
 def _read_activity(tag: Tag, element: Element, lane: str | None) -> None:
@@ -75,7 +87,8 @@ def _read_activity(tag: Tag, element: Element, lane: str | None) -> None:
     element.tokens_made = tag.number("completionQuantity", 1) or 1
     if element.tokens_made > 100:
         raise Refusal(tag, f"completionQuantity may be 100 at most, not {element.tokens_made}")
-    element.loop = activities.read_loop(tag)
+    with asking(tag, Asking(element, Moment.START, whole=True)):
+        element.loop = activities.read_loop(tag)
     called = tag.file.by_id.get((tag.get("calledElement") or "").rpartition(":")[2])
     if called and called.kind.startswith("global"):
         kind = called.kind.removeprefix("global")
@@ -84,17 +97,25 @@ def _read_activity(tag: Tag, element: Element, lane: str | None) -> None:
     else:
         element.work = activities.read_work(tag, tag.kind, lane)
     if tag.kind == "receiveTask":
-        element.catches = (events.read_message(tag, tag),)
+        element.catches = (payloads.registry_event(tag, element) or _message(tag, tag, element, thrown=False),)
     elif tag.kind == "sendTask" and element.work is None:
-        element.throws = (events.read_message(tag, tag),)
+        element.throws = (_message(tag, tag, element, thrown=True),)
+    else:
+        payloads.read_event_outputs(tag, element)
+
+
+def _message(tag: Tag, owner: Tag, element: Element, thrown: bool) -> Message:
+    payloads.read_payload(tag, element, thrown)
+    return payloads.correlated(tag, element, events.read_message(tag, owner), thrown)
 
 
 def _read_event(tag: Tag, element: Element, parent: Element) -> None:
     thrown = tag.kind in THROWING
-    found = []
+    found: list[Event] = []
     for definition in events.definitions(tag, _position(tag, parent)):
         if thrown and definition.kind == "messageEventDefinition":
-            element.work = activities.implementation(definition) or activities.implementation(tag)
+            element.work = implementation(definition) or implementation(tag)
+            read_connector_mappings(definition, element)
             element.inputs += formulas.fields(definition)
             if element.work:
                 continue
@@ -103,10 +124,16 @@ def _read_event(tag: Tag, element: Element, parent: Element) -> None:
                 if payload.only is None or payload.local:
                     raise Refusal(tag, 'variables="all" and local are not supported on a signal; name each variable')
                 element.inputs += (replace(payload.only, hides=False),)
-        found.append(events.read_event(definition, tag, thrown))
+        if definition.kind == "messageEventDefinition":
+            found.append(_message(definition, tag, element, thrown))
+        else:
+            payloads.read_payload(definition, element, thrown)
+            found.append(events.read_event(definition, tag, thrown))
     if thrown:
         element.throws = tuple(found)
         return
+    if not found and (message := payloads.registry_event(tag, element)):
+        found.append(message)
     element.catches = tuple(found)
     element.needs_all = tag.flag("parallelMultiple") and len(found) > 1
     element.interrupting = tag.flag("isInterrupting" if tag.kind == "startEvent" else "cancelActivity", True)
@@ -133,17 +160,37 @@ def _node(tag: Tag, attribute: str, nodes: dict[str, Element]) -> Element:
 
 def _connect(tag: Tag, nodes: dict[str, Element]) -> None:
     source, target = _node(tag, "sourceRef", nodes), _node(tag, "targetRef", nodes)
-    condition = None
+    condition, name = None, tag.id or f"{source.id}-{len(source.outgoing)}"
     try:
-        condition = formulas.content(tag.one("conditionExpression"))
-        if condition and (source.kind in ("parallelGateway", "eventBasedGateway") or source.default == tag.id):
-            tag.warn("this flow's condition is ignored, as BPMN prescribes")
-            condition = None
+        written = tag.one("conditionExpression")
+        if written and (source.kind in ("parallelGateway", "eventBasedGateway") or source.default == tag.id):
+            if written.text:
+                written.pass_over("this flow's condition is ignored, as BPMN prescribes")
+        elif written:
+            with asking(tag, Asking(source, Moment.AFTER_OUTPUTS, whole=True)):
+                condition = formulas.held(written)
+        source.hooks += read_flow_hooks(tag, name)
+        if source.kind == "eventBasedGateway":
+            _pass_hooks(source, target, name)
     finally:
         # Connected even if its condition is refused, or the elements at its ends would be blamed too.
-        flow = Flow(tag.id or f"{source.id}-{len(source.outgoing)}", source.id, target.id, condition)
+        flow = Flow(name, source.id, target.id, condition)
         source.outgoing.append(flow)
         target.incoming.append(flow)
+
+
+def _pass_hooks(gateway: Element, target: Element, flow: str) -> None:
+    """The gateway waits for its target's event, and its own token ends the moment that the event comes."""
+    leaving = [hook for hook in gateway.hooks if hook.moment >= Moment.END and hook.flow in (None, flow)]
+    target.hooks = (*(replace(hook, moment=Moment.BEFORE_INPUTS, flow=None) for hook in leaving), *target.hooks)
+    _move_questions(target, gateway)
+
+
+def _move_questions(event: Element, waiter: Element) -> None:
+    """A timer or a key that only a worker can work out is needed before the wait begins."""
+    questions = [hook for hook in event.hooks if hook.answer and hook.moment == Moment.START]
+    waiter.hooks += tuple(replace(hook, whole=True) for hook in questions)
+    event.hooks = tuple(hook for hook in event.hooks if hook not in questions)
 
 
 def _attach(tag: Tag, nodes: dict[str, Element]) -> None:
@@ -152,6 +199,9 @@ def _attach(tag: Tag, nodes: dict[str, Element]) -> None:
         raise Refusal(tag, f"a boundary event must be attached to an activity, which {host.id} is not")
     if not any(isinstance(event, Compensation) for event in boundary.catches):
         host.boundaries.append(boundary)
+        _move_questions(boundary, host)
+        if boundary.interrupting:
+            boundary.hooks = host.on_interruption + boundary.hooks
         return
     handlers = [nodes[other] for other in tag.file.associated.get(tag.id, ()) if other in nodes]
     if not handlers:

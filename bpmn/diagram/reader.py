@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from lxml import etree
-
-from bpmn.diagram import checks
+from bpmn.diagram import checks, data
+from bpmn.diagram.dialects import recognise
+from bpmn.diagram.hooks import read_hooks
 from bpmn.diagram.human_work import HumanWork
 from bpmn.diagram.model import (
     Call,
@@ -26,7 +26,7 @@ from bpmn.diagram.model import (
 )
 from bpmn.diagram.nodes import read_children
 from bpmn.diagram.schedules import BadSchedule, parse_schedule
-from bpmn.diagram.tags import BPMN, PREFIXES, File, Refusal, Tag
+from bpmn.diagram.tags import BPMN, Refusal, Tag
 from bpmn.diagram.task_rows import read_row_facts
 from bpmn.errors import Finding, InvalidFiles
 from bpmn.feel import NOW, ExpressionError, to_text
@@ -39,12 +39,13 @@ def read_diagram(file: str, xml: bytes) -> Diagram:
     root = parse_xml(file, xml)
     if root.tag != f"{{{BPMN}}}definitions":
         raise InvalidFiles([Finding(file, f"expected BPMN 2.0 definitions, but found {root.tag}", line=1)])
-    source = File(file, _dialects(root))
+    source = recognise(file, root)
     definitions = Tag(source, root, "definitions")
     for association in _descendants(definitions, "association"):
         first, second = association.get("sourceRef") or "", association.get("targetRef") or ""
         source.associated.setdefault(first, []).append(second)
         source.associated.setdefault(second, []).append(first)
+    source.correlation_properties = definitions.all("correlationProperty")
     processes = []
     with definitions.reporting():
         for tag in _executable(definitions):
@@ -52,11 +53,7 @@ def read_diagram(file: str, xml: bytes) -> Diagram:
                 processes.append(_read_process(tag))
     if source.errors:
         raise InvalidFiles(sorted(dict.fromkeys(source.errors), key=lambda finding: finding.line or 0))
-    return Diagram(processes, source.warnings, source.forms)
-
-
-def _dialects(root: etree._Element) -> set[str]:
-    return {PREFIXES[namespace] for namespace in root.nsmap.values() if namespace in PREFIXES}
+    return Diagram(processes, list(dict.fromkeys(source.warnings)), source.forms)
 
 
 def _descendants(tag: Tag, kind: str) -> Iterator[Tag]:
@@ -78,7 +75,10 @@ def _read_process(tag: Tag) -> Process:
     body = Element(tag.need("id"), tag.get("name") or "", "process", tag.line)
     tag.file.process = body.id
     known_errors = len(tag.file.errors)
+    tag.file.asks_execution = False
     read_children(tag, body, _lanes(tag))
+    read_hooks(tag, body)
+    data.read_interface(tag, body)
     elements = {element.id: element for element in _elements(body)}
     # An element that was refused is half read, and would be blamed again for that.
     if len(tag.file.errors) == known_errors:
@@ -88,8 +88,9 @@ def _read_process(tag: Tag) -> Process:
     properties, row = tag.properties(), read_row_facts(tag)
     tag.refuse_unread()
     starts = list(_starts(tag, body))
-    references = [reference for element in elements.values() for reference in _references(element)]
-    return Process(body.id, body.name or body.id, body, elements, starts, references, properties, row)
+    references = [reference for element in (body, *elements.values()) for reference in _references(element)]
+    asks = tag.file.asks_execution
+    return Process(body.id, body.name or body.id, body, elements, starts, references, properties, row, asks)
 
 
 def _lanes(process: Tag) -> dict[str, str]:
@@ -160,6 +161,9 @@ def _references(element: Element) -> Iterator[Reference]:
             yield Reference("decision", key, element.id, element.line)
         case Call(process=Constant(key)):
             yield Reference("process", key, element.id, element.line)
+    for hook in element.hooks:
+        if isinstance(hook.work, Job) and isinstance(hook.work.topic, Constant):
+            yield Reference("topic", hook.work.topic.value, element.id, hook.line or element.line)
     for timed in (element.work, *element.catches):
         if isinstance(timed, HumanWork | Timer) and isinstance(timed.calendar, Constant):
             yield Reference("calendar", timed.calendar.value, element.id, element.line)

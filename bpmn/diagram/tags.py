@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from lxml import etree
 
+from bpmn.diagram.extensions import HARMLESS, WITHOUT_EFFECT
 from bpmn.errors import Finding, InvalidFiles
 from bpmn.forms import FormSource
+
+if TYPE_CHECKING:
+    from bpmn.diagram.foreign import Asking
 
 NESTING_MAX = 100
 BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL"
@@ -21,20 +26,8 @@ PREFIXES = {
     "http://spiffworkflow.org/bpmn/schema/1.0/core": "spiffworkflow:",
     "http://www.jboss.org/drools": "drools:",
 }
-# Extensions that tune another engine or serve a modeller, and cannot change a result.
-HARMLESS = {
-    "camunda": "async asyncAfter asyncBefore asyncLeave autoStoreVariables candidateStarterGroups "
-    "candidateStarterUsers diagramRelationId exclusive failedJobRetryTimeCycle formFieldValidation "
-    "formRefBinding historyLevel historyTimeToLive isStartableInTasklist jobPriority modelerTemplate "
-    "modelerTemplateVersion properties task-candidates-type taskPriority versionTag work-form-field-validation",
-    "zeebe": "modelerTemplate modelerTemplateIcon modelerTemplateVersion properties taskHeaders userTask "
-    "userTaskForm versionTag",
-    "spiffworkflow": "allowGuest guestConfirmation instructionsForEndUser properties signalButtonLabel unitTests",
-    "drools": "adHoc dtype global import metaData packageName priority taskName version",
-}
-IGNORED = {f"{prefix}:{name}" for prefix, names in HARMLESS.items() for name in names.split()}
-# Extensions without which the process still takes the same path, though its author should know.
-WITHOUT_EFFECT = {"camunda:formData", "camunda:formProperty", "camunda:initiator"}
+# SpiffArena gives a loop's input and output item one id when they have one name.
+NOT_REFERRED_TO = ("inputDataItem", "outputDataItem")
 
 
 class Refusal(Exception):
@@ -53,6 +46,10 @@ class File:
     forms: list[FormSource] = field(default_factory=list)
     process: str = ""
     """The id of the one that is being read."""
+    is_spiff: bool = False
+    asks_execution: bool = False
+    asking: "Asking | None" = None
+    correlation_properties: list["Tag"] = field(default_factory=list)
 
 
 class Tag:
@@ -64,7 +61,9 @@ class Tag:
         self.file = file
         self.kind = kind
         self.line: int | None = element.sourceline  # type: ignore[assignment]
-        self.text = (element.text or "").strip()
+        self.code = element.text or ""
+        """With its indentation."""
+        self.text = self.code.strip()
         self.attributes = {
             name: str(value).strip() for key, value in element.attrib.items() if (name := _spelling(str(key)))
         }
@@ -73,7 +72,12 @@ class Tag:
         self.owner = owner if is_part or kind.startswith("time") else self.id or owner
         self.unread = {name for name, value in self.attributes.items() if ":" in name and value}
         self.was_read = ":" not in kind
-        if self.id and ":" not in kind and file.by_id.setdefault(self.id, self) is not self:
+        if (
+            self.id
+            and ":" not in kind
+            and file.by_id.setdefault(self.id, self) is not self
+            and kind not in NOT_REFERRED_TO
+        ):
             self.report(f"the id {self.id} is also used on line {file.by_id[self.id].line}; give each its own")
         if depth > NESTING_MAX:
             raise InvalidFiles([self.finding(f"elements may be nested {NESTING_MAX} deep at most")])
@@ -151,6 +155,10 @@ class Tag:
             self.file.errors.append(refusal.finding)
             self._give_up()
 
+    def pass_over(self, why: str) -> None:
+        self.warn(why)
+        self._give_up()
+
     def _give_up(self) -> None:
         self.was_read = True
         self.unread.clear()
@@ -158,11 +166,12 @@ class Tag:
             child._give_up()
 
     def refuse_unread(self) -> None:
-        unread = sorted(self.unread) if self.was_read else [self.kind]
+        is_empty = not (self.text or self.children or self.attributes)
+        unread = sorted(self.unread) if self.was_read else [] if is_empty else [self.kind]
         for name in unread:
             if name in WITHOUT_EFFECT:
-                self.warn(f"{name} has no effect here")
-            elif name not in IGNORED:
+                self.warn(f"{name} has no effect here: {WITHOUT_EFFECT[name]}")
+            elif name not in HARMLESS:
                 self.report(f"{name} is not supported here; remove it, or do its work in a service task")
         if self.was_read:
             for child in self.children:

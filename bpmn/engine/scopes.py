@@ -5,7 +5,9 @@ from decimal import Decimal
 
 from bpmn.diagram.model import Assignment
 from bpmn.engine.effects import VariablesChanged
+from bpmn.engine.specs.facts import facts
 from bpmn.engine.tokens import Fault, Token
+from bpmn.expressions.programs import EXECUTION
 from bpmn.feel import NOW, Value, Variables
 from bpmn.feel.limits import NESTING_MAX
 from bpmn.feel.values import Function, Range
@@ -24,10 +26,12 @@ def visible(token: Token) -> Variables:
     return found
 
 
-def view(token: Token) -> Variables:
-    """What an expression sees."""
+def view(token: Token, visit: Token | None = None) -> Variables:
+    """What an expression sees. `visit` is the one that it speaks for, if that is inside the token."""
     scope = visible(token)
     scope[NOW] = token.workflow.now
+    if token.task_spec.asks_execution:
+        scope[EXECUTION] = facts(visit or token)
     return scope
 
 

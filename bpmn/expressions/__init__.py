@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
-from bpmn.expressions.juel import OPENINGS, compile_juel, compile_names
+from bpmn.expressions.juel import OPENINGS, compile_juel, compile_names, compile_statement
+from bpmn.expressions.methods import JavaCall
+from bpmn.expressions.programs import Program
 from bpmn.feel import Expression, compile_tree, parse
 
-__all__ = ["OPENINGS", "compile_condition", "compile_names", "compile_text"]
+__all__ = ["OPENINGS", "JavaCall", "Program", "compile_condition", "compile_names", "compile_statement", "compile_text"]
 
 
 def compile_text(text: str) -> Expression:

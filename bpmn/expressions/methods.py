@@ -1,19 +1,21 @@
-"""The Java methods that JUEL may call: the common ones of String, List, Map, Number and Joda's DateTime."""
+"""The Java methods that JUEL may call: the common ones of String, List, Map, Number, dates and Spin's JSON."""
 
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import TypeAlias
+from operator import attrgetter
+from typing import Any, TypeAlias
 
+from bpmn.expressions import spin
 from bpmn.expressions.operators import BINARY, to_number, to_string
-from bpmn.feel import ExpressionError, Value, YearsMonths
+from bpmn.feel import Expression, ExpressionError, Value, YearsMonths, to_json
 from bpmn.feel.arithmetic import ARITHMETIC
 from bpmn.feel.comparison import equal
 from bpmn.feel.library import lists, strings
-from bpmn.feel.limits import spend, spend_on_text
+from bpmn.feel.limits import spend, spend_on_text, spend_on_value
 from bpmn.feel.text import describe
-from bpmn.feel.values import TYPE_NAMES
+from bpmn.feel.values import TYPE_NAMES, whole
 
 Method: TypeAlias = Callable[..., Value]
 
@@ -21,6 +23,21 @@ GETTER = re.compile(r"(?:get|is)([A-Z])(\w*)")
 STEPS: dict[str, Value] = {"Years": YearsMonths(12), "Months": YearsMonths(1)} | {
     unit: timedelta(**{unit.lower(): 1}) for unit in ("Weeks", "Days", "Hours", "Minutes", "Seconds")
 }
+STEPS["Millis"] = timedelta(milliseconds=1)
+# As Joda and java.time name them.
+DATE_PARTS = {"year": "Year", "month": "MonthOfYear MonthValue", "day": "DayOfMonth"}
+TIME_PARTS = {"hour": "HourOfDay Hour", "minute": "MinuteOfHour Minute", "second": "SecondOfMinute Second"}
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class JavaCall(ExpressionError):
+    """The expression is well-formed, but only Java could work it out."""
+
+    def __init__(self, name: str, arguments: Expression | None = None) -> None:
+        super().__init__(f"{name} is Java code, which cannot be called here; set a variable in a service task before")
+        self.name = name
+        self.arguments = arguments
+        """Their list, if the whole expression is one call."""
 
 
 def position(value: Value, highest: int) -> int:
@@ -30,7 +47,7 @@ def position(value: Value, highest: int) -> int:
     return int(number)
 
 
-def substring(text: str, start: Value, end: Value = None) -> str:
+def substring(text: Value, start: Value, end: Value = None) -> Value:
     stop = len(text) if end is None else position(end, len(text))
     return text[position(start, stop) : stop]
 
@@ -66,6 +83,37 @@ def shift(symbol: str, step: Value) -> Method:
     return lambda moment, times: ARITHMETIC[symbol](moment, ARITHMETIC["*"](step, to_number(times)))
 
 
+def with_parts(*parts: str) -> Method:
+    def change(moment: date, *values: Value) -> date:
+        numbers: dict[str, Any] = dict(zip(parts, (whole(to_number(value)) for value in values), strict=True))
+        if None in numbers.values():
+            raise ValueError("expected a whole number")
+        if "microsecond" in numbers:
+            numbers["microsecond"] *= 1000
+        return moment.replace(**numbers)
+
+    return change
+
+
+def milliseconds(moment: datetime) -> int:
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(milliseconds=1)
+
+
+def contains_all(items: list[Value], wanted: Value) -> bool:
+    if type(wanted) is not list:
+        raise ValueError(f"expected a list, but found {describe(wanted)}")
+    return all(lists.list_contains(items, item) for item in wanted)
+
+
+def as_json(value: Value) -> str:
+    spend_on_value(value)
+    return to_json(value)
+
+
+def same(value: Value, *_: Value) -> Value:
+    return value
+
+
 def on(name: str, count: int, method: Method, *kinds: type) -> None:
     METHODS.setdefault((name, count), {}).update(dict.fromkeys(kinds, method))
 
@@ -75,6 +123,7 @@ METHODS: dict[tuple[str, int], dict[type, Method]] = {}
 
 on("equals", 1, lambda value, other: equal(value, other) is True, *TYPE_NAMES)
 on("toString", 0, to_string, *TYPE_NAMES)
+on("toString", 0, as_json, list, dict)
 on("isEmpty", 0, lambda value: not value, str, list, dict)
 on("size", 0, len, list, dict)
 on("length", 0, len, str)
@@ -105,25 +154,70 @@ on("get", 1, lambda entries, key: entries.get(to_string(key)), dict)
 on("getOrDefault", 2, lambda entries, key, default: entries.get(to_string(key), default), dict)
 on("containsKey", 1, lambda entries, key: to_string(key) in entries, dict)
 on("containsValue", 1, lambda entries, item: lists.list_contains(list(entries.values()), item), dict)
-on("keySet", 0, list, dict)
-on("values", 0, lambda entries: list(entries.values()), dict)
+on("keySet", 0, lambda entries: lists.paid(list(entries)), dict)
+on("values", 0, lambda entries: lists.paid(list(entries.values())), dict)
 on("intValue", 0, truncated, int, Decimal)
 on("longValue", 0, truncated, int, Decimal)
 on("doubleValue", 0, Decimal, int, Decimal)
-on("toDate", 0, lambda moment: moment, datetime)
-on("before", 1, BINARY["<"], datetime)
-on("after", 1, BINARY[">"], datetime)
+on("floatValue", 0, Decimal, int, Decimal)
+on("booleanValue", 0, same, bool)
+on("abs", 0, lambda number: BINARY["-"](0, number) if number < 0 else number, int, Decimal)
+on("compareTo", 1, lambda a, b: BINARY[">"](a, b) - BINARY["<"](a, b), int, Decimal, date, datetime)
+on("containsAll", 1, contains_all, list)
+on("subList", 2, lambda items, start, end: lists.paid(substring(items, start, end)), list)
+on("getFirst", 0, lambda items: items[position(0, len(items) - 1)], list)
+on("getLast", 0, lambda items: items[position(len(items) - 1, len(items))], list)
+on("entrySet", 0, lambda entries: lists.paid([{"key": key, "value": item} for key, item in entries.items()]), dict)
+
+on("toDate", 0, same, date, datetime)
+on("toInstant", 0, same, datetime)
+on("toLocalDate", 0, datetime.date, datetime)
+on("getTime", 0, milliseconds, datetime)
+on("getMillis", 0, milliseconds, datetime)
+on("getDayOfWeek", 0, date.isoweekday, date, datetime)
+on("getDayOfYear", 0, lambda day: day.timetuple().tm_yday, date, datetime)
+on("withMillisOfSecond", 1, with_parts("microsecond"), datetime)
+on("withTime", 4, with_parts(*TIME_PARTS, "microsecond"), datetime)
+on("withDate", 3, with_parts(*DATE_PARTS), datetime)
+on("withTimeAtStartOfDay", 0, lambda moment: moment.replace(hour=0, minute=0, second=0, microsecond=0), datetime)
+for name, symbol in {"before": "<", "isBefore": "<", "after": ">", "isAfter": ">", "isEqual": "=="}.items():
+    on(name, 1, BINARY[symbol], date, datetime)
 for unit, length in STEPS.items():
-    on(f"plus{unit}", 1, shift("+", length), datetime)
-    on(f"minus{unit}", 1, shift("-", length), datetime)
+    on(f"plus{unit}", 1, shift("+", length), date, datetime)
+    on(f"minus{unit}", 1, shift("-", length), date, datetime)
+for part, spellings in (DATE_PARTS | TIME_PARTS).items():
+    for name in spellings.split():
+        owners = (date, datetime) if part in DATE_PARTS else (datetime,)
+        on(f"get{name}", 0, attrgetter(part), *owners)
+        on(f"with{name}", 1, with_parts(part), *owners)
+
+on("prop", 1, spin.prop, dict, str)
+on("hasProp", 1, spin.has_prop, dict, str)
+on("jsonPath", 1, spin.json_path, dict, list, str)
+on("fieldNames", 0, lambda entries: lists.paid(list(entries)), dict)
+on("mapTo", 1, same, *TYPE_NAMES)
+on("value", 0, same, *TYPE_NAMES)
+on("element", 0, same, *TYPE_NAMES)
+on("elements", 0, same, list)
+on("elementList", 0, same, list)
+on("stringValue", 0, same, str)
+on("numberValue", 0, same, int, Decimal)
+on("boolValue", 0, same, bool)
+NODES = {"Null": (type(None),), "String": (str,), "Number": (int, Decimal), "Boolean": (bool,), "Array": (list,)}
+for name, kinds in (NODES | {"Object": (dict,)}).items():
+    on(f"is{name}", 0, lambda node, kinds=kinds: type(node) in kinds, *TYPE_NAMES)
+
+
+def is_known(name: str, count: int) -> bool:
+    return (name, count) in METHODS or bool(getter(name, count))
 
 
 def find_method(name: str, count: int) -> Method:
     """The function to call with the receiver and the arguments."""
-    by_type = METHODS.get((name, count)) or getter(name, count)
+    by_type = getter(name, count) | METHODS.get((name, count), {})
 
     def call(receiver: Value, *arguments: Value) -> Value:
-        if receiver is None:
+        if receiver is None and name != "isNull":
             return None
         if type(receiver) not in by_type:
             raise ExpressionError(f"{describe(receiver)} has no method {name}()")
@@ -131,7 +225,7 @@ def find_method(name: str, count: int) -> Method:
             spend(len(receiver) // 100)
         try:
             return by_type[type(receiver)](receiver, *arguments)
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise ExpressionError(f"{name}() failed: {error}") from None
 
     return call
@@ -141,7 +235,7 @@ def getter(name: str, count: int) -> dict[type, Method]:
     """A Java object arrives here as a context, so `order.getTotal()` reads its `total`."""
     match = GETTER.fullmatch(name)
     if match is None or count:
-        raise ExpressionError(f"there is no method {name}(): Java code cannot be called; use a worker, or FEEL")
+        return {}
     key = match[1].lower() + match[2]
 
     def read(entries: dict[str, Value]) -> Value:

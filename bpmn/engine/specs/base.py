@@ -7,17 +7,22 @@ from SpiffWorkflow import TaskState
 from SpiffWorkflow.specs import WorkflowSpec
 from SpiffWorkflow.specs.base import TaskSpec
 
-from bpmn.diagram.model import Element, Flow
+from bpmn.diagram.model import Element, Flow, Hook, Moment
 from bpmn.diagram.schedules import BadSchedule
 from bpmn.engine import readings, scopes
 from bpmn.engine.effects import ElementEntered, ElementLeft, FlowTaken, IncidentRaised
 from bpmn.engine.tokens import ARMED, DONE, ENTERED, MAPPED, NEW, WORKING, Fault, Token
 from bpmn.feel import ExpressionError, Variables
+from bpmn.scripts.sandbox import stopwatch
 
 if TYPE_CHECKING:
     from bpmn.engine.specs.gateways import Arrivals
 
 FAULTS = (Fault, ExpressionError, BadSchedule)
+# Five slow scripts use up the default limit on steps, so a loop of them does not hold its instance for hours.
+STEPS_PER_SLOW_S = 20_000
+PAYLOAD = "payload"
+"""The variable that carries a payload that is not a context."""
 
 
 class Spec(TaskSpec):  # type: ignore[misc]
@@ -34,6 +39,8 @@ class Spec(TaskSpec):  # type: ignore[misc]
     listens = False
     notes_arrival = False
     """Whether it needs to know by which flow a token came."""
+    hook: Hook | None = None
+    """The one that it carries out, if it is not an element's own spec."""
 
     def __init__(self, process: WorkflowSpec, element: Element, suffix: str = "") -> None:
         super().__init__(process, element.id + suffix)
@@ -45,6 +52,8 @@ class Spec(TaskSpec):  # type: ignore[misc]
         self.catchers_attached: list[Spec] = []
         self.catchers_inside: list[Spec] = []
         """The start events of its event subprocesses. Errors and escalations look for these, and need no listener."""
+        self.hooks: list[Spec] = []
+        self.asks_execution: bool = process.asks_execution
         self.undo: Spec | None = None
         self.is_item = False
         self.is_conditional = any(flow.condition for flow in element.outgoing) or element.default is not None
@@ -63,12 +72,18 @@ class Spec(TaskSpec):  # type: ignore[misc]
         except FAULTS as fault:
             my_task.cause = str(fault)
             return False
+        finally:
+            if self.asks_execution:
+                my_task.workflow.steps_left -= int(stopwatch.take() * STEPS_PER_SLOW_S)
 
     def _begin(self, token: Token) -> bool:
         """Whether the work was done at once."""
         if token.stage == NEW:
             self.enter(token)
-        if self.element.inputs:
+        if self.hooks and token.stage == ENTERED:
+            if not self._prepare(token):
+                return False
+        elif self.element.inputs:
             self._map_inputs(token)
         if token.stage == ENTERED:
             token.stage = ARMED
@@ -82,17 +97,54 @@ class Spec(TaskSpec):  # type: ignore[misc]
         token.stage = DONE
         return token.alive
 
+    def _prepare(self, token: Token) -> bool:
+        if not self.hooks_done(token, Moment.BEFORE_INPUTS):
+            return False
+        if "mapped" not in token.internal_data:
+            self._map_inputs(token)
+            token.internal_data["mapped"] = True
+        return self.hooks_done(token, Moment.START)
+
     def _end(self, token: Token) -> bool:
         if token.stage == DONE:
-            self.collect(token)
+            if "collected" not in token.internal_data:
+                self.collect(token)
             if not token.alive:
+                return False
+            if self.hooks and not self.hooks_done(token, Moment.END):
+                token.internal_data["collected"] = True
                 return False
             if self.element.outputs:
                 results = scopes.evaluate(self.element.outputs, scopes.view(token), in_use=token.data)
                 scopes.write(token if self.is_item else token.scope, results)
             token.stage = MAPPED
-        token.route = self.choose(token)
+        if not self.hooks:
+            token.route = self.choose(token)
+        elif not self._route_with_hooks(token):
+            return False
         token.scope.task_spec.inner_leaving(token.scope, token)
+        return True
+
+    def _route_with_hooks(self, token: Token) -> bool:
+        if not self.hooks_done(token, Moment.AFTER_OUTPUTS):
+            return False
+        if "route" not in token.internal_data:
+            token.internal_data["route"] = [flow.id for flow in self.choose(token)]
+        flows = {flow.id: flow for flow in self.element.outgoing}
+        token.route = [flows[name] for name in token.internal_data["route"]]
+        return self.hooks_done(token, Moment.TAKE)
+
+    def hooks_done(self, token: Token, moment: Moment) -> bool:
+        """Start the next hook that is due by this moment, if there is one. When it ends, the visit is run again."""
+        notes = token.internal_data
+        for spec in self.hooks[notes.get("hooks", 0) :]:
+            assert spec.hook
+            if spec.hook.moment > moment:
+                break
+            notes["hooks"] = notes.get("hooks", 0) + 1
+            if spec.hook.flow is None or spec.hook.flow in notes["route"]:
+                token.launch(spec)
+                return False
         return True
 
     def _map_inputs(self, token: Token) -> None:
@@ -134,6 +186,8 @@ class Spec(TaskSpec):  # type: ignore[misc]
         if my_task.stage == NEW:
             self.enter(my_task)
         my_task.end_wait()
+        if name := self.element.payload_variable:
+            variables = {name: variables[PAYLOAD] if variables.keys() == {PAYLOAD} else variables}
         scopes.put(my_task, local_variables, local=True)
         scopes.put(my_task, variables, self.element.keeps_results)
         my_task.finish()
@@ -169,7 +223,7 @@ class Spec(TaskSpec):  # type: ignore[misc]
         """Every flow whose condition holds, or else the default one."""
         flows = self.element.outgoing
         if self.is_conditional:
-            scope = scopes.view(token.scope)
+            scope = scopes.view(token.scope, token)
             others = [flow for flow in flows if flow.id != self.element.default]
             flows = [flow for flow in others if flow.condition is None or readings.holds(flow.condition, scope)]
             if not any(flow.condition for flow in flows) and (self.element.default or not flows):

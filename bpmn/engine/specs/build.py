@@ -1,5 +1,6 @@
 """From a process to its SpiffWorkflow spec, once."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,8 +9,8 @@ from SpiffWorkflow.specs import WorkflowSpec
 
 from bpmn.diagram import model
 from bpmn.diagram.human_work import HumanWork
-from bpmn.diagram.model import Compensation, Element, MultiInstance, Process, Raised
-from bpmn.engine.specs import containers, events, gateways, listeners, loops, tasks
+from bpmn.diagram.model import Compensation, Element, Hook, MultiInstance, Process, Raised
+from bpmn.engine.specs import containers, events, gateways, hooks, listeners, loops, tasks
 from bpmn.engine.specs.base import Spec
 from bpmn.engine.specs.compensation import Undo
 from bpmn.engine.specs.decisions import DecisionTask
@@ -45,6 +46,7 @@ LISTENERS: dict[type, type[listeners.Listener[Any]]] = {
     model.Timer: listeners.TimerListener,
     model.Conditional: listeners.ConditionListener,
 }
+HOOKS: dict[type, type[Spec]] = {model.Job: hooks.JobHook, model.Script: hooks.ScriptHook}
 
 _compiled: WeakKeyDictionary[Process, "ProcessSpec"] = WeakKeyDictionary()
 
@@ -60,6 +62,7 @@ class ProcessSpec(WorkflowSpec):  # type: ignore[misc]
 
     def __init__(self, process: Process) -> None:
         super().__init__(process.key)
+        self.asks_execution = process.asks_execution
         self.compensates = any(
             isinstance(event, Compensation) or event == Raised("cancel")
             for element in process.elements.values()
@@ -67,6 +70,7 @@ class ProcessSpec(WorkflowSpec):  # type: ignore[misc]
         )
         self.start = containers.ProcessScope(self, process.body)
         self.undoer = Undo(self, _bare(process.body), "#undo")
+        self._add_hooks(self.start, process.body.hooks)
         self._add_children(self.start)
 
     def _add_children(self, parent: Spec) -> None:
@@ -85,15 +89,25 @@ class ProcessSpec(WorkflowSpec):  # type: ignore[misc]
         kind = _spec_class(element, parent.element)
         if element.loop is None:
             outer = inner = kind(self, element, suffix)
+            self._add_hooks(outer, element.hooks)
         else:
             inner = kind(self, replace(element, outgoing=[], default=None), "#item")
             outer = BY_LOOP[type(element.loop)](self, replace(element, inputs=(), outputs=()), inner, suffix)
+            self._add_hooks(inner, [hook for hook in element.hooks if not hook.whole])
+            self._add_hooks(outer, [hook for hook in element.hooks if hook.whole])
         if suffix:
             quorum = gateways.Quorum(self, replace(_bare(element), tokens_needed=element.tokens_needed))
             quorum.activity = outer
             quorum.connect(outer)
         self._add_children(inner)
         return outer, inner
+
+    def _add_hooks(self, host: Spec, hooks: Iterable[Hook]) -> None:
+        for index, hook in enumerate(sorted(hooks, key=lambda hook: hook.moment)):
+            suffix = f"{host.name.removeprefix(host.element.id)}#hook{index}"
+            spec = HOOKS[type(hook.work)](self, replace(_bare(host.element), work=hook.work), suffix)
+            spec.hook = hook
+            host.hooks.append(spec)
 
     def _wire(self, element: Element, outer: Spec, inner: Spec) -> None:
         for flow in element.outgoing:

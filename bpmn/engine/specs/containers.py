@@ -1,14 +1,15 @@
 """What holds other elements: processes, subprocesses, transactions, ad-hoc subprocesses and call activities."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from bpmn.diagram.model import AdHoc, Call, Passing
+from bpmn.diagram.model import AdHoc, Call, Moment, Passing
 from bpmn.engine import readings, scopes
 from bpmn.engine.effects import ProcessCalled, ProcessEnded
 from bpmn.engine.specs.base import Spec
 from bpmn.engine.specs.tasks import Activity
-from bpmn.engine.tokens import ENDED, Fault, Token
+from bpmn.engine.tokens import DONE, ENDED, Fault, Token
+from bpmn.expressions.programs import EXECUTION
 from bpmn.feel import NOW, Variables
 
 
@@ -43,14 +44,24 @@ class ProcessScope(Subprocess):
     shown = False
 
     def _run_hook(self, my_task: Token) -> None:
-        self._begin(my_task)
+        if my_task.stage < DONE:
+            self._begin(my_task)
+        elif self.hooks_done(my_task, Moment.TAKE):
+            self._leave(my_task, my_task.internal_data["last"])
 
     def inner_left(self, token: Token, inner: Token) -> None:
         if token.inner:
             return
+        if self.hooks:
+            token.internal_data["last"] = inner.task_spec.element.id
+            token.finish()
+        else:
+            self._leave(token, inner.task_spec.element.id)
+
+    def _leave(self, token: Token, last: str) -> None:
         token.disarm()
         token.route = []
-        self._close(token, inner.task_spec.element.id)
+        self._close(token, last)
         token.complete()
 
     def _on_cancel(self, my_task: Token) -> None:
@@ -75,7 +86,9 @@ class CallActivity(Activity[Call]):
         process = instance.catalog.process(version)
         if len(process.starts) > 1 and not process.body.entries:
             raise Fault(f"the process {key} cannot be called, since it has no plain start event")
-        given = _passed(call.given, scopes.view(token), token.data | {NOW: instance.now})
+        scope = scopes.view(token)
+        given = _passed(call.given, scope, token.data | _surroundings(scope))
+        given = _only(process.body.takes, given, f"the process {key} takes")
         scopes.make_room(token, scopes.weigh(given))
         business_key = self._business_key(token)
         instance.effects.append(ProcessCalled(token.id, token.call, version, business_key))
@@ -94,10 +107,13 @@ class CallActivity(Activity[Call]):
 
     def inner_left(self, token: Token, inner: Token) -> None:
         token.internal_data["returned"] = inner.data
+        if inner.task_spec.element.gives is not None:
+            token.internal_data["gives"] = list(inner.task_spec.element.gives)
         token.finish()
 
     def collect(self, token: Token) -> None:
-        self._take_back(token, token.internal_data["returned"])
+        notes = token.internal_data
+        self._take_back(token, _only(notes.get("gives"), notes["returned"], "the called process should give"))
 
     def let_out(self, token: Token, variables: Variables) -> Variables:
         callee = token.inner.get(-token.id)
@@ -120,7 +136,20 @@ def _passed(passings: Iterable[Passing], scope: Variables, local: Variables) -> 
         source = local if passing.local else scope
         passed |= {passing.only.target[0]: passing.only.source(source)} if passing.only else source
     passed.pop(NOW, None)
+    passed.pop(EXECUTION, None)
     return passed
+
+
+def _surroundings(scope: Variables) -> Variables:
+    return {name: scope[name] for name in (NOW, EXECUTION) if name in scope}
+
+
+def _only(names: Sequence[str] | None, variables: Variables, who: str) -> Variables:
+    if names is None:
+        return variables
+    if missing := [name for name in names if name not in variables]:
+        raise Fault(f"{who} {', '.join(missing)}, which is not defined")
+    return {name: variables[name] for name in names}
 
 
 class AdHocSubprocess(Activity[AdHoc], Subprocess):

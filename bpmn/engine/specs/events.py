@@ -3,7 +3,7 @@
 from bpmn.diagram.model import Compensation, Event, Link, Message, Raised, Signal, Terminate
 from bpmn.engine import readings, scopes
 from bpmn.engine.effects import MessageSent, SignalSent
-from bpmn.engine.specs.base import Spec
+from bpmn.engine.specs.base import PAYLOAD, Spec
 from bpmn.engine.specs.compensation import compensate
 from bpmn.engine.specs.gateways import EventGateway
 from bpmn.engine.specs.listeners import correlation_key
@@ -83,7 +83,7 @@ class ThrowEvent(Spec):
         place = token.call, token.id, self.element.id
         if isinstance(event, Message):
             name = readings.text("the message's name", event.name, token)
-            payload = self._inputs_of(token) if self.element.inputs else scopes.visible(token)
+            payload = self._inputs_of(token) if self.element.inputs or self.element.payload else scopes.visible(token)
             token.workflow.steps_left -= token.workflow.size // scopes.BYTES_PER_STEP
             return MessageSent(*place, name, correlation_key(event, token), payload)
         if isinstance(event, Signal):
@@ -92,6 +92,10 @@ class ThrowEvent(Spec):
         return None
 
     def _inputs_of(self, token: Token) -> Variables:
+        if self.element.payload:
+            value = readings.optional(self.element.payload, token)
+            scopes.make_room(token, scopes.weigh(value))
+            return value if type(value) is dict else {PAYLOAD: value}
         return {mapping.target[0]: token.data[mapping.target[0]] for mapping in self.element.inputs}
 
 

@@ -88,9 +88,11 @@ class MultiInstanceBody(Body[MultiInstance]):
             item = token.launch(self.item)
             item.internal_data["index"] = index
             own: Variables = {loop.output_variable: None} if loop.output_variable else {}
-            own["loopCounter"] = index + loop.first_index
+            own[loop.index] = index + loop.first_index
             if loop.item and "items" in notes:
                 own[loop.item] = notes["items"][index]
+            elif loop.item:
+                own[loop.item] = index
             scopes.put(item, own, local=True)
         counters = _counters("nrOf", notes["total"], notes["completed"], len(token.inner))
         if token.workflow.condition_listeners:

@@ -68,11 +68,9 @@ def test_a_process_lists_its_elements_starts_and_references():
         (p().event_subprocess("x", d.path().task()), "x", "exactly one start event"),
         (p().task("x", loop=d.repeat()), "x", "loopCondition or a loopMaximum"),
         (p().task("x", loop=d.tag("multiInstanceLoopCharacteristics")), "x", "needs a collection"),
-        (p().add("scriptTask", "x", inside=d.tag("script", "a = 1"), scriptFormat="groovy"), "x", "groovy"),
-        (p().task("x", extensions=d.tag("camunda:executionListener", event="end")), "x", "executionListener"),
-        (p().task("x", extensions=d.tag("zeebe:executionListeners")), "x", "executionListeners"),
+        (p().task("x", extensions=d.tag("camunda:executionListener", event="end")), "x", "a listener needs a class"),
+        (p().catch("x", d.condition("${risk.exceeds(limit)}")), "x", "only a worker can work out"),
         (p().task("x", attributes={"camunda:skipExpression": "${true}"}), "x", "skipExpression"),
-        (p().add("serviceTask", "x", attributes={"camunda:type": "shell"}), "x", "'shell' is not supported"),
         (
             p().add("callActivity", "x", calledElement="q", **{"camunda:calledElementBinding": "version"}),
             "x",
@@ -92,12 +90,6 @@ def test_what_cannot_run_is_refused_with_file_line_and_element(diagram, element,
 def test_every_fault_is_reported_at_once():
     diagram = p().catch("a", d.timer("soon")).script("b", "=1 +", "r").to("nowhere")
     assert [finding.element for finding in findings(diagram.xml())] == ["a", "b", "b-nowhere"]
-
-
-def test_a_python_condition_is_not_taken_for_feel():
-    xml = p().exclusive("g").when("approved").end("x").xml()
-    [finding] = findings(xml.replace(CAMUNDA, b"http://spiffworkflow.org/bpmn/schema/1.0/core"))
-    assert "python is not supported" in finding.message
 
 
 @pytest.mark.parametrize("xml", [b"<html/>", b"not XML", b'<!DOCTYPE a [<!ENTITY b "c">]>' + p().xml()])
@@ -128,7 +120,7 @@ def test_a_process_that_is_not_executable_is_left_out_with_a_warning():
         ({"camunda:type": "external", "camunda:topic": "mail", "camunda:asyncBefore": True}, "mail"),
         ({"camunda:class": "org.example.SendMail"}, "org.example.SendMail"),
         ({"camunda:delegateExpression": "${sendMail}"}, "sendMail"),
-        ({"camunda:expression": "${mailer.send(execution)}"}, "mailer.send"),
+        ({"camunda:type": "mail"}, "mail"),
     ],
 )
 def test_java_becomes_a_job_with_its_fields_as_variables(namespace, attributes, topic):

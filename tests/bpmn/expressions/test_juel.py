@@ -77,9 +77,9 @@ def test_a_failure_says_what_went_wrong(text, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("${mailer.send(name)}", "no method send"),
-        ("${execution.setVariable('a', 1)}", "getVariable or hasVariable"),
-        ("${S(order)}", "no function S"),
+        ("${mailer.send(name)}", "mailer.send is Java"),
+        ("${execution.setVariable('a', 1)}", "only in a service task"),
+        ("${XML(order)}", "XML is Java"),
         ("${a = 1}", "column 5"),
         ("${a", "expected '}'"),
         ("${" + "!" * 200 + "a}", "nested"),
