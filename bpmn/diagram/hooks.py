@@ -70,8 +70,6 @@ def _task_listeners(tag: Tag) -> Iterator[Hook]:
             continue
         if written not in (*TASK_EVENTS, *DELETIONS, "all"):
             raise Refusal(listener, f"a task has no event {written!r}")
-        if written.startswith("assign"):
-            listener.warn("this listener runs if the task is made with an assignee, but not when someone claims it")
         work = _work(listener, written, in_task=True)
         for event in ("create", "assignment", "complete", "delete") if written == "all" else (written,):
             yield Hook(TASK_EVENTS.get(event, Moment.END), work, event, of_task=True, line=listener.line)
@@ -108,7 +106,6 @@ def _scripts(tag: Tag, spiff: str, drools: str, moment: Moment) -> Iterator[Hook
 
 
 def _initiator(tag: Tag) -> Iterator[Hook]:
-    """Whoever starts the process has a name only if the process's own start event asks for it."""
     if tag.kind == "process":
         for start in tag.all("startEvent"):
             if name := start.get("camunda:initiator"):

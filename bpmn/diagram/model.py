@@ -259,6 +259,10 @@ class Element:
     triggered_by_event: bool = False
 
     @property
+    def has_task_listeners(self) -> bool:
+        return any(hook.of_task for hook in self.hooks + self.on_interruption)
+
+    @property
     def start_events(self) -> list["Element"]:
         return [child for child in self.children if child.kind == "startEvent"]
 

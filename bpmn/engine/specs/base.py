@@ -137,6 +137,8 @@ class Spec(TaskSpec):  # type: ignore[misc]
     def hooks_done(self, token: Token, moment: Moment) -> bool:
         """Start the next hook that is due by this moment, if there is one. When it ends, the visit is run again."""
         notes = token.internal_data
+        if not self.assignments_done(token):
+            return False
         for spec in self.hooks[notes.get("hooks", 0) :]:
             assert spec.hook
             if spec.hook.moment > moment:
@@ -146,6 +148,13 @@ class Spec(TaskSpec):  # type: ignore[misc]
                 token.launch(spec)
                 return False
         return True
+
+    def assignments_done(self, token: Token) -> bool:
+        """Likewise for the listeners that are owed since a task changed hands."""
+        if owed := token.internal_data.get("assignments"):
+            index, user = owed[0]
+            token.launch(self.hooks[index]).internal_data["assignee"] = user
+        return not owed
 
     def _map_inputs(self, token: Token) -> None:
         # On a retry the inputs are worked out afresh, and must not see their own earlier results.

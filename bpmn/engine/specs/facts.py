@@ -30,5 +30,5 @@ def facts(token: Token) -> Variables:
     if not token.call:
         found["processInstanceId"] = root_id
     if hook and hook.of_task:
-        found["assignee"] = visit.internal_data.get("assignee")
+        found["assignee"] = (visit.internal_data | token.internal_data).get("assignee")
     return found

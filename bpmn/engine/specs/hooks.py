@@ -5,12 +5,24 @@ from bpmn.diagram.model import Moment
 from bpmn.engine import readings, scopes
 from bpmn.engine.specs.base import Spec
 from bpmn.engine.specs.tasks import JobTask, ScriptTask
-from bpmn.engine.tokens import ARMED, Fault, Token
+from bpmn.engine.tokens import ARMED, DONE, Fault, Token
 from bpmn.expressions.programs import Changes
 from bpmn.feel import Variables
 
 CANDIDATES = {"candidateUsers": "candidate_users", "candidateGroups": "candidate_groups"}
 TASK_SETTINGS = ("assignee", "priority", "dueDate", *CANDIDATES)
+ASSIGNING = ("assignment", "assigning")
+
+
+def assigned(task: Token, user: str | None) -> None:
+    """The open task has changed hands. It stays open while its listeners run, but does not leave before they have."""
+    notes, spec = task.internal_data, task.task_spec
+    notes["assignee"] = user
+    is_idle = not notes.get("assignments")
+    due = [[index, user] for index, each in enumerate(spec.hooks) if each.hook and each.hook.event in ASSIGNING]
+    notes.setdefault("assignments", []).extend(due)
+    if is_idle:
+        spec.assignments_done(task)
 
 
 class HookSpec(Spec):
@@ -20,10 +32,13 @@ class HookSpec(Spec):
     def _begin(self, token: Token) -> bool:
         assert self.hook
         visit, work = token.scope, token.scope.task_spec.element.work
-        is_creating = self.hook.of_task and self.hook.moment == Moment.START
-        if is_creating and isinstance(work, HumanWork) and "assignee" not in visit.internal_data:
+        if self.hook.of_task and isinstance(work, HumanWork) and "assignee" not in visit.internal_data:
             visit.internal_data["assignee"] = readings.optional(work.assignee, visit)
-        if is_creating and self.hook.event in ("assignment", "assigning") and not visit.internal_data["assignee"]:
+        if (
+            self.hook.event in ASSIGNING
+            and "assignee" not in token.internal_data
+            and not visit.internal_data["assignee"]
+        ):
             return True
         return super()._begin(token)
 
@@ -31,10 +46,18 @@ class HookSpec(Spec):
         return True
 
     def _on_complete_hook(self, my_task: Token) -> None:
-        my_task.scope._ready()
+        visit = my_task.scope
+        if "assignee" in my_task.internal_data:
+            visit.internal_data["assignments"].pop(0)
+            if visit.stage < DONE:
+                visit.task_spec.assignments_done(visit)
+                return
+        visit._ready()
 
     def amend_task(self, visit: Token, settings: Variables) -> None:
         """Candidates are added to those that the diagram names."""
+        if visit.stage > ARMED:
+            raise Fault("a listener can change a task only before it is made; use the API for an open one")
         amended = dict(visit.internal_data.get("task", {}))
         for name in (name for name in TASK_SETTINGS if name in settings):
             value = settings[name]
@@ -55,7 +78,7 @@ class JobHook(HookSpec, JobTask):
         if self.hook.event:
             given["eventName"] = self.hook.event
         if self.hook.of_task:
-            assignee = token.scope.internal_data.get("assignee")
+            assignee = (token.scope.internal_data | token.internal_data).get("assignee")
             given["task"] = {"taskDefinitionKey": self.element.id, "name": self.element.name, "assignee": assignee}
         return given
 
@@ -76,7 +99,7 @@ class JobHook(HookSpec, JobTask):
             if reply is None and not self.hook.may_be_null:
                 raise Fault("the worker must return the expression's value as the variable result; retry to ask again")
             _keep(visit, "answers", visit.internal_data.get("answers", {}) | {self.hook.answer: reply})
-        elif type(reply) is dict and self.hook.moment == Moment.START:
+        elif type(reply) is dict and visit.stage < ARMED:
             self.amend_task(visit, reply)
         token.stage = stage
         return True
