@@ -14,8 +14,9 @@ from django.utils.crypto import constant_time_compare
 
 from bpmn.errors import NotFound, Rejection
 from orchestrator import clock
+from orchestrator.audit.log import record
 from orchestrator.database import query, transactional
-from orchestrator.people.actors import Actor, Role
+from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.people.models import LABEL_LENGTH, Token, User
 
 LINK_SALT = "casewright.sign-in-link"
@@ -23,9 +24,10 @@ GROUP_LENGTH_MAX = 150
 
 
 @transactional
-def ensure_user(name: str, roles: Collection[str] = (), groups: Collection[str] = ()) -> User:
+def ensure_user(name: str, roles: Collection[str] = (), groups: Collection[str] = (), by: Actor = SYSTEM) -> User:
     """Make or update a user. Roles or groups that are given replace those that they had."""
     user = User.objects.select_for_update().filter(username=name).first()
+    before = user and rights_of(user)
     if user is None:
         user = new_user(name, roles)
     elif not user.is_local:
@@ -37,7 +39,17 @@ def ensure_user(name: str, roles: Collection[str] = (), groups: Collection[str] 
         user.save(update_fields=["roles"])
     if groups:
         set_groups(user, groups)
+    note_change(user, before, by)
     return user
+
+
+def rights_of(user: User) -> dict[str, list[str]]:
+    return {"roles": list(user.roles), "groups": sorted(user.groups.values_list("name", flat=True))}
+
+
+def note_change(user: User, before: dict[str, list[str]] | None, by: Actor = SYSTEM) -> None:
+    if (after := rights_of(user)) != before:
+        record(by.name, "ChangeUser" if before else "CreateUser", f"user {user.username}", before=before, after=after)
 
 
 def new_user(name: str, roles: Collection[str]) -> User:
@@ -71,8 +83,10 @@ def user_named(name: str) -> User:
 
 
 @transactional
-def set_active(name: str, is_active: bool) -> None:
+def set_active(name: str, is_active: bool, by: Actor = SYSTEM) -> None:
     user = user_named(name)
+    if user.is_active != is_active:
+        record(by.name, "ActivateUser" if is_active else "DeactivateUser", f"user {name}")
     user.is_active = is_active
     user.save(update_fields=["is_active"])
     if not is_active:
@@ -86,9 +100,11 @@ def shut_out(user: User) -> None:
     user.tokens.all().delete()
 
 
-def issue_token(user: User) -> str:
+@transactional
+def issue_token(user: User, by: Actor = SYSTEM) -> str:
     token = f"cw_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, sha256=digest(token), created_at=clock.now())
+    stored = Token.objects.create(user=user, sha256=digest(token), created_at=clock.now())
+    record(by.name, "IssueToken", f"user {user.username}", token=stored.label)
     return token
 
 
@@ -98,12 +114,14 @@ def tokens_of(name: str | None) -> QuerySet[Token]:
     return tokens if name is None else tokens.filter(user=user_named(name))
 
 
-def revoke_token(label_or_token: str, name: str | None = None) -> Token:
+@transactional
+def revoke_token(label_or_token: str, name: str | None = None, by: Actor = SYSTEM) -> Token:
     label = label_or_token if len(label_or_token) == LABEL_LENGTH else digest(label_or_token)
     token = tokens_of(name).filter(sha256__startswith=label).first()
     if token is None:
         raise NotFound("there is no such token; `casewright token --list` shows their ids")
     token.delete()
+    record(by.name, "RevokeToken", f"user {token.user.username}", token=token.label)
     return token
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bpmn.errors import Forbidden
 from orchestrator.database import lock_names, transactional
-from orchestrator.people.accounts import new_user, set_groups, shut_out
+from orchestrator.people.accounts import new_user, note_change, rights_of, set_groups, shut_out
 from orchestrator.people.actors import Role
 from orchestrator.people.models import Identity, User
 
@@ -33,11 +33,14 @@ def user_vouched_for(person: Vouched) -> User:
 def record(person: Vouched) -> User | None:
     lock_names(["identities"])
     known = User.objects.select_for_update().filter(identity__issuer=person.issuer, identity__subject=person.subject)
-    user = known.first() or (enrol(person) if person.roles else None)
+    user = known.first()
+    before = user and rights_of(user)
+    user = user or (enrol(person) if person.roles else None)
     if user:
         user.roles = sorted(set(person.roles))
         user.save(update_fields=["roles"])
         set_groups(user, person.groups)
+        note_change(user, before)
         if not user.roles:
             shut_out(user)
     return user

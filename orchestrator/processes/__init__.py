@@ -1,6 +1,6 @@
 """Instances, and what they wait for: jobs, tasks, timers, messages and incidents. `apply` is the one write path."""
 
-from orchestrator.processes.applying import apply, apply_all, apply_one, rehearse
+from orchestrator.processes.applying import apply, apply_all, apply_one, apply_together, rehearse
 from orchestrator.processes.commands import (
     AssignTask,
     CancelInstance,
@@ -62,5 +62,6 @@ __all__ = [
     "apply",
     "apply_all",
     "apply_one",
+    "apply_together",
     "rehearse",
 ]

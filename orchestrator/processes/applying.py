@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 
-from bpmn.errors import NotFound, Rejection, TooLarge
+from bpmn.errors import Blocked, NotFound, Rejection, TooLarge
 from orchestrator.database import transactional
 from orchestrator.database.transactions import is_fault_of_data
 from orchestrator.processes import commands as c
@@ -109,6 +109,16 @@ def apply_one(command: c.Command) -> Any:
 def apply_all(*commands: c.Command) -> list[Any]:
     """All of them, or else none: the first that is stopped raises."""
     return [apply_one(command) for command in commands]
+
+
+@transactional
+def apply_together(commands: Sequence[c.Command]) -> None:
+    """As `apply_all`, but in one wave, for many that do not depend on one another."""
+    for command, result in zip(commands, apply(commands), strict=True):
+        if isinstance(result, Blocked) and isinstance(command, c.OnInstance):
+            raise Blocked(f"instance {command.id}: {reason}" for reason in result.reasons)
+        if isinstance(result, Exception):
+            raise result
 
 
 @transactional

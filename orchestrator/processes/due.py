@@ -10,6 +10,7 @@ from orchestrator.processes import holding
 from orchestrator.processes.applying import apply
 from orchestrator.processes.commands import FireTimer, ParkTimer, StartProcess, restored
 from orchestrator.processes.models import Broadcast, ExpiredMessage, Trigger
+from orchestrator.processes.task_escalation import escalate_overdue
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ def do_what_is_due() -> bool:
     forgotten = ids_of("SELECT id FROM orchestrator_expiredmessage WHERE expired_at <= %s", now - holding.KEPT)
     broadcasts = ids_of("SELECT id FROM orchestrator_broadcast ORDER BY id")
     fire(timers)
+    escalated = escalate_overdue()
     for trigger in starts:
         start_on_time(trigger)
     if expired:
@@ -33,7 +35,7 @@ def do_what_is_due() -> bool:
         ExpiredMessage.objects.filter(id__in=forgotten).delete()
     if broadcasts:
         go_on_with(broadcasts[0])
-    return bool(timers or starts or expired or forgotten or broadcasts)
+    return bool(timers or escalated or starts or expired or forgotten or broadcasts)
 
 
 def ids_of(sql: str, *parameters: object) -> list[int]:

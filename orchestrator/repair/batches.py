@@ -1,6 +1,6 @@
 """Starting and steering batches. What a batch is for is fixed when it starts, whatever matches its query later."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from django.db import connection
@@ -123,20 +123,27 @@ def results(id: int, outcome: str = BatchItem.Outcome.FAILED) -> QuerySet[BatchI
     return BatchItem.objects.filter(batch=id, outcome=outcome).order_by("target")
 
 
-def _steering(state: Batch.State, action: str) -> Callable[[int, Actor], None]:
-    @transactional
-    def steer(id: int, actor: Actor) -> None:
-        actor.require(Role.SERVICE)
-        ended_at = clock.now() if state == State.STOPPED else None
-        if Batch.objects.filter(id=id, ended_at=None).exclude(state=state).update(state=state, ended_at=ended_at):
-            record(actor.name, action, f"batch {id}")
-        elif (batch := find(id)).state != state:
-            raise Conflict(f"the batch {id} has {batch.state}")
-
-    return steer
+def pause(id: int, actor: Actor) -> None:
+    _steer(id, actor, State.PAUSED, "PauseBatch")
 
 
-pause = _steering(State.PAUSED, "PauseBatch")
-resume = _steering(State.RUNNING, "ResumeBatch")
-stop = _steering(State.STOPPED, "StopBatch")
-"""For good. What is done stays done, and the rest stay pending."""
+def resume(id: int, actor: Actor) -> None:
+    _steer(id, actor, State.RUNNING, "ResumeBatch")
+
+
+def stop(id: int, actor: Actor) -> None:
+    """For good. What is done stays done, and the rest stay pending. Stopping a finished one dismisses its failures."""
+    _steer(id, actor, State.STOPPED, "StopBatch")
+
+
+@transactional
+def _steer(id: int, actor: Actor, state: Batch.State, action: str) -> None:
+    actor.require(Role.SERVICE)
+    batch = Batch.objects.select_for_update().get(id=find(id).id)
+    if batch.state == state:
+        return
+    if batch.ended_at and not (state == State.STOPPED and batch.failed):
+        raise Conflict(f"the batch {id} has {batch.state}")
+    batch.state, batch.ended_at = state, batch.ended_at or (clock.now() if state == State.STOPPED else None)
+    batch.save(update_fields=["state", "ended_at"])
+    record(actor.name, action, f"batch {id}")

@@ -27,7 +27,7 @@ class Batch(models.Model):
     actor = models.TextField()
     state = models.TextField(choices=State, db_index=True)
     created_at = models.DateTimeField()
-    worked_at = models.DateTimeField(null=True)
+    begun_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
     total = models.IntegerField()
     done = models.IntegerField(default=0)

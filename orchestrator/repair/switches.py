@@ -1,7 +1,5 @@
 """Suspending a process and pausing a topic."""
 
-from collections.abc import Collection
-
 from django.db import transaction
 
 from bpmn.errors import NotFound, Rejection
@@ -48,9 +46,8 @@ def _described(key: str, process: str | int) -> str:
     return f"with the process {key}" if process == key else f"with the process {key}, definition {process}"
 
 
-def suspended_versions(among: Collection[int] | None = None) -> set[int]:
-    found = set(SuspendedVersion.objects.values_list("version", flat=True))
-    return found if among is None else found.intersection(among)
+def suspended_versions() -> set[int]:
+    return set(SuspendedVersion.objects.values_list("version", flat=True))
 
 
 @transactional

@@ -25,11 +25,12 @@ PENDING = """SELECT id, target FROM orchestrator_batchitem WHERE batch_id = %s A
 def work_on_batches() -> bool:
     """A few items of each running batch; says whether there were any. Where there is no batch, it only reads."""
     running = query("SELECT id FROM orchestrator_batch WHERE state = 'running' ORDER BY id")
-    return sum(_work_on(id) for (id,) in running) > 0
+    return sum(work_on(id) for (id,) in running) > 0
 
 
 @transactional
-def _work_on(id: int) -> int:
+def work_on(id: int) -> int:
+    """Returns the number of items that it took."""
     batch = Batch.objects.get(id=id)
     items = query(PENDING, id, ITEMS_PER_TRANSACTION) if batch.state == Batch.State.RUNNING else []
     if items:
@@ -44,7 +45,7 @@ def _work_on(id: int) -> int:
         update_rows(BatchItem, ("outcome", "error"), rows)
         done = errors.count(None)
         counts = {"done": F("done") + done, "failed": F("failed") + len(items) - done}
-        Batch.objects.filter(id=id).update(worked_at=clock.now(), **counts)
+        Batch.objects.filter(id=id).update(begun_at=batch.begun_at or clock.now(), **counts)
     # By the items and not by the counts, as an item is erased with its instance.
     if len(items) < ITEMS_PER_TRANSACTION and not BatchItem.objects.filter(batch=id, outcome="pending").exists():
         Batch.objects.filter(id=id, ended_at=None).update(state=Batch.State.FINISHED, ended_at=clock.now())

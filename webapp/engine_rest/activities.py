@@ -7,7 +7,6 @@ from django.db.models import Q
 
 from bpmn.diagram.model import Element, Raised
 from bpmn.errors import NotFound
-from orchestrator import catalog
 from orchestrator.processes.history import Visit
 from orchestrator.processes.models import Incident
 from webapp.engine_rest import ids, instances, times
@@ -48,7 +47,7 @@ def type_of(element: Element) -> str:
 
 
 def basics(past: Past, visit: Visit) -> Json:
-    element = catalog.process_of(past.instance.version).elements[visit.element]
+    element = past.element(visit.element)
     return {
         "id": past.activity_instance(visit.token),
         "parentActivityInstanceId": past.activity_instance(visit.scope),
@@ -60,10 +59,9 @@ def basics(past: Past, visit: Visit) -> Json:
 
 def rows(wanted: Q, given: Json) -> Iterator[Json]:
     for past in pasts(wanted):
-        process = catalog.process_of(past.instance.version)
         for visit in past.visits.values():
             task, called = past.tree.tasks.get(visit.token), past.tree.called.get(visit.token)
-            element = process.elements[visit.element]
+            element = past.element(visit.element)
             yield {
                 **basics(past, visit),
                 **past.place,

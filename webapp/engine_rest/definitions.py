@@ -8,27 +8,30 @@ from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.people.actors import Actor
 from orchestrator.processes import StartProcess, apply_one
+from orchestrator.repair.switches import suspended_versions
 from orchestrator.streams import backlog
 from webapp.engine_rest import ids, instances, values
 from webapp.engine_rest.filters import (
     EVERYTHING,
-    UNSUSPENDED,
     UNTENANTED,
+    Filters,
     among,
     count,
     flag,
+    flags,
     keyed,
     named,
     timed,
     version_id,
     where,
 )
+from webapp.engine_rest.instructions import Instructions, moves_in
 from webapp.engine_rest.listing import Stored, nulls
 from webapp.engine_rest.reading import Given
 from webapp.engine_rest.routes import DESIGNERS, Json, route
 
 ONLY_OF_KIND: dict[str, Json] = {
-    Kind.PROCESS: nulls("description diagram") | {"suspended": False, "startableInTasklist": True},
+    Kind.PROCESS: nulls("description diagram") | {"startableInTasklist": True},
     Kind.DECISION: nulls("decisionRequirementsDefinitionId decisionRequirementsDefinitionKey"),
 }
 LATER = Version.objects.filter(kind=OuterRef("kind"), key=OuterRef("key"), number__gt=OuterRef("number"))
@@ -44,51 +47,57 @@ def shape(version: Version) -> Json:
         "deploymentId": str(version.deployment_id),
         **nulls("category tenantId versionTag historyTimeToLive"),
         **ONLY_OF_KIND[version.kind],
+        **({"suspended": version.id in suspended_versions()} if version.kind == Kind.PROCESS else {}),
     }
 
+
+FILTERS: Filters = {
+    **keyed("deploymentId", "deployment"),
+    **named("key", "key"),
+    **named("name", "name"),
+    **named("resourceName", "file"),
+    **UNTENANTED,
+    "keysIn": among("key"),
+    "version": where("number", count),
+    "latestVersion": flag(~Q(Exists(LATER))),
+    "deployedAt": timed("deployment__deployed_at", "exact"),
+    "deployedAfter": timed("deployment__deployed_at", "gt"),
+}
+SORTS = {
+    "id": "id",
+    "key": "key",
+    "name": "name",
+    "version": "number",
+    "deploymentId": "deployment_id",
+    "deployTime": "deployment_id",
+}
 
 Stored(
     rows=lambda actor, given: Version.objects.filter(kind=Kind.PROCESS),
     shape=shape,
     filters={
+        **FILTERS,
         **keyed("processDefinitionId", "id", version_id),
-        **keyed("deploymentId", "deployment"),
-        **named("key", "key"),
-        **named("name", "name"),
-        **named("resourceName", "file"),
-        **UNTENANTED,
-        **UNSUSPENDED,
-        "keysIn": among("key"),
-        "version": where("number", count),
-        "latestVersion": flag(~Q(Exists(LATER))),
-        "deployedAt": timed("deployment__deployed_at", "exact"),
-        "deployedAfter": timed("deployment__deployed_at", "gt"),
+        **flags("active", "suspended", Q(suspension=None)),
         "startableInTasklist": flag(EVERYTHING),
         "includeProcessDefinitionsWithoutTenantId": flag(EVERYTHING),
     },
-    sorts={
-        "id": "id",
-        "key": "key",
-        "name": "name",
-        "version": "number",
-        "deploymentId": "deployment_id",
-        "deployTime": "deployment_id",
-    },
+    sorts=SORTS,
 ).serve("process-definition", DESIGNERS, "GET")
 
 
-def definition(id: str, key: str = "") -> Version:
+def definition(id: str, key: str = "", kind: Kind = Kind.PROCESS) -> Version:
     """By its id, or the newest with a key."""
     deployed = catalog.current()
     number = ids.NOTHING if key else ids.version(id)
-    found = deployed.newest(Kind.PROCESS, key) if number == ids.NOTHING else deployed.version(number)
-    if found is None or found.kind != Kind.PROCESS:
-        raise NotFound(f"no process {(key or id)[:255]!r} is deployed")
+    found = deployed.newest(kind, key) if number == ids.NOTHING else deployed.version(number)
+    if found is None or found.kind != kind:
+        raise NotFound(f"no {kind} {(key or id)[:255]!r} is deployed")
     return found
 
 
-def addresses(method: str, rest: str = "") -> list[str]:
-    return [f"{method} process-definition/{which}{rest}" for which in ("key/<key>", "<id>")]
+def addresses(method: str, rest: str = "", resource: str = "process-definition") -> list[str]:
+    return [f"{method} {resource}/{which}{rest}" for which in ("key/<key>", "<id>")]
 
 
 @route(*addresses("GET"), roles=DESIGNERS)
@@ -99,15 +108,20 @@ def get(id: str = "", key: str = "") -> Json:
 @route(*addresses("GET", "/xml"), roles=DESIGNERS)
 def xml(id: str = "", key: str = "") -> Json:
     version = definition(id, key)
+    return {"id": ids.of_version(version), "bpmn20Xml": xml_of(version)}
+
+
+def xml_of(version: Version) -> str:
     content = version.content()
     # It was checked when it was deployed. Only the parser knows its encoding.
     encoding = etree.fromstring(content).getroottree().docinfo.encoding or "utf-8"
-    return {"id": ids.of_version(version), "bpmn20Xml": content.decode(encoding, "replace").removeprefix("\ufeff")}
+    return content.decode(encoding, "replace").removeprefix("\ufeff")
 
 
 class Start(Given, frozen=True):
     variables: Json = {}
     business_key: str = ""
+    start_instructions: Instructions = []
     with_variables_in_return: bool = False
 
 
@@ -115,7 +129,9 @@ class Start(Given, frozen=True):
 def start(actor: Actor, given: Start, id: str = "", key: str = "") -> Json:
     backlog.check()
     variables, types = values.written(given.variables)
-    command = StartProcess(key or definition(id).id, variables, given.business_key, actor=actor, types=types)
+    moves, more_types = moves_in(given.start_instructions)
+    process = key or definition(id).id
+    command = StartProcess(process, variables, given.business_key, moves=moves, actor=actor, types=types | more_types)
     if given.with_variables_in_return:
         return instances.started_with_variables(command)
     return instances.described(apply_one(command).instance)

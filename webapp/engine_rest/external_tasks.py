@@ -19,9 +19,8 @@ from orchestrator.processes import (
     leases,
 )
 from orchestrator.processes.models import Job
-from webapp.engine_rest import ids, times, values, waits
+from webapp.engine_rest import times, values, waits
 from webapp.engine_rest.filters import (
-    UNSUSPENDED,
     flag,
     flags,
     keyed,
@@ -51,7 +50,7 @@ def shape(job: Any) -> Json:
         "id": str(job.id),
         "topicName": job.topic,
         "workerId": job.worker,
-        "lockExpirationTime": times.written(job.available_at) if job.worker else None,
+        "lockExpirationTime": times.written(job.available_at or job.on_resume) if job.worker else None,
         "createTime": times.written(job.created_at),
         "retries": job.attempts_left,
         "errorMessage": job.error,
@@ -60,7 +59,7 @@ def shape(job: Any) -> Json:
         "businessKey": job.business_key or None,
         "processDefinitionVersionTag": None,
         "priority": 0,
-        "suspended": False,
+        "suspended": job.suspended,
         **waits.place(job),
     }
 
@@ -71,7 +70,7 @@ EXTERNAL_TASKS = Stored(
     filters={
         **waits.FILTERS,
         **waits.AT_ACTIVITY,
-        **UNSUSPENDED,
+        **flags("suspended", "active", Q(suspended=True)),
         **keyed("externalTaskId", "id"),
         **named("topicName", "topic"),
         **flags("noRetriesLeft", "withRetriesLeft", Q(attempts_left=0)),
@@ -180,12 +179,3 @@ class Retries(Given, frozen=True):
 @route("PUT external-task/<id>/retries")
 def retries(actor: Actor, id: int, given: Retries) -> None:
     apply_one(SetJobAttempts(id, given.retries, actor=actor))
-
-
-class ManyRetries(Retries, frozen=True):
-    external_task_ids: Annotated[list[str], Meta(max_length=1000)]
-
-
-@route("PUT external-task/retries")
-def many_retries(actor: Actor, given: ManyRetries) -> None:
-    apply_all(*(SetJobAttempts(ids.existing(id), given.retries, actor=actor) for id in given.external_task_ids))

@@ -10,7 +10,7 @@ from orchestrator.people.actors import SYSTEM, Actor
 from orchestrator.processes import access, history
 from orchestrator.processes.models import Incident, State, Step
 from webapp.engine_rest import ids, instances, tasks, times, waits
-from webapp.engine_rest.filters import NOTHING, among, count, flag, flags, named, opposite, period, row_id, timed, where
+from webapp.engine_rest.filters import among, count, flag, flags, named, opposite, period, row_id, timed, where
 from webapp.engine_rest.listing import Stored, nulls
 from webapp.engine_rest.routes import TASK_WORKERS, Json, route
 
@@ -21,7 +21,7 @@ STARTER = Subquery(Step.objects.filter(root=OuterRef("id")).order_by("id").value
 def state_of(instance: Any) -> str:
     if instance.state == State.CANCELLED:
         return "INTERNALLY_TERMINATED" if instance.call else "EXTERNALLY_TERMINATED"
-    return str(instance.state).upper()
+    return "SUSPENDED" if instance.suspended else str(instance.state).upper()
 
 
 def start_of(instance: Any) -> str | None:
@@ -37,7 +37,7 @@ def reason_of(instance: Any) -> str | None:
     if state_of(instance) != "EXTERNALLY_TERMINATED":
         return None
     facts = (fact for step in history.steps_of(instance.id) if step.action == "CancelInstance" for fact in step.facts)
-    return next((fact.details["reason"] or None for fact in facts if isinstance(fact, history.Noted)), None)
+    return next((fact.details.get("reason") for fact in facts if isinstance(fact, history.Noted)), None)
 
 
 def instance_shape(instance: Any) -> Json:
@@ -73,8 +73,8 @@ INSTANCES = Stored(
         **period("finished", "ended_at", inclusive=True),
         **flags("unfinished", "finished", Q(ended_at=None)),
         "processInstanceIdNotIn": opposite(among("id", row_id)),
-        "active": flag(Q(state=State.ACTIVE)),
-        "suspended": flag(NOTHING),
+        "active": flag(Q(state=State.ACTIVE, suspended=False)),
+        "suspended": flag(Q(suspended=True)),
         "completed": flag(Q(state=State.COMPLETED)),
         "externallyTerminated": flag(Q(state=State.CANCELLED, call=0)),
         "internallyTerminated": flag(Q(state=State.CANCELLED, call__gt=0)),

@@ -15,13 +15,13 @@ from orchestrator.processes.models import Incident, Instance, Job, Subscription,
 from webapp.engine_rest import ids, values
 from webapp.engine_rest.filters import (
     EVERYTHING,
-    UNSUSPENDED,
     UNTENANTED,
     Filter,
     Filters,
     OnVariables,
     among,
     flag,
+    flags,
     keyed,
     named,
     row_id,
@@ -77,14 +77,14 @@ FILTERS: Filters = {
 SORTS = {"instanceId": "id", "definitionKey": "process", "definitionId": "version_id", "businessKey": "business_key"}
 
 
-def shape_of(id: int, business_key: str, ended: bool, key: str, number: int, version: int) -> Json:
+def shape_of(id: int, business_key: str, ended: bool, key: str, number: int, version: int, suspended: bool) -> Json:
     return {
         "id": str(id),
         "definitionId": ids.definition(key, number, version),
         "definitionKey": key,
         "businessKey": business_key or None,
         "ended": bool(ended),
-        "suspended": False,
+        "suspended": bool(suspended),
         "caseInstanceId": None,
         "tenantId": None,
         "links": [],
@@ -92,12 +92,12 @@ def shape_of(id: int, business_key: str, ended: bool, key: str, number: int, ver
 
 
 def shape(row: Any) -> Json:
-    return shape_of(row.id, row.business_key, row.ended_at, row.process, row.number, row.version_id)
+    return shape_of(row.id, row.business_key, row.ended_at, row.process, row.number, row.version_id, row.suspended)
 
 
 def described(id: int) -> Json:
     """It follows every start, so it does without the ORM."""
-    sql = """SELECT instance.id, business_key, ended_at IS NOT NULL, process, number, version_id
+    sql = """SELECT instance.id, business_key, ended_at IS NOT NULL, process, number, version_id, suspended
              FROM orchestrator_instance instance JOIN orchestrator_version version ON version.id = version_id
              WHERE instance.id = %s"""
     for row in query(sql, id):
@@ -124,7 +124,7 @@ RUNNING = Stored(
     shape=shape,
     filters={
         **FILTERS,
-        **UNSUSPENDED,
+        **flags("suspended", "active", Q(suspended=True)),
         **named("businessKey", "business_key"),
         **keyed("deploymentId", "version__deployment"),
         **with_incidents(OPEN_INCIDENTS),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import F, OuterRef, Q, Subquery
 from django.http import HttpResponse
 
 from bpmn.errors import NotFound
@@ -14,7 +14,7 @@ from orchestrator.processes.jobs import ATTEMPTS
 from orchestrator.processes.models import Incident, Timer
 from webapp.engine_rest import ids, times, waits
 from webapp.engine_rest.external_tasks import Retries
-from webapp.engine_rest.filters import EVERYTHING, UNSUSPENDED, Filter, flag, flags, keyed, text, timed, where
+from webapp.engine_rest.filters import EVERYTHING, Filter, flag, flags, keyed, text, timed, where
 from webapp.engine_rest.incidents import STOPPED
 from webapp.engine_rest.listing import ROWS_AT_ONCE, Derived, nulls, option
 from webapp.engine_rest.reading import Given, Invalid, converted, listed
@@ -23,22 +23,26 @@ from webapp.engine_rest.routes import Json, route
 OPEN = Incident.objects.filter(resolved_at=None)
 OF_TIMER = OPEN.filter(source=Incident.Source.TIMER, root=OuterRef("root"), token=OuterRef("token"))
 TIMERS = waits.placed(Timer.objects.order_by("id")).annotate(
-    cause=Subquery(OF_TIMER.values("cause")[:1]), incident=Subquery(OF_TIMER.values("id")[:1])
+    cause=Subquery(OF_TIMER.values("cause")[:1]),
+    incident=Subquery(OF_TIMER.values("id")[:1]),
+    is_suspended=F("suspended"),
 )
-STOPS = waits.placed(OPEN.filter(source__in=[Incident.Source.ELEMENT, Incident.Source.SENDING]).order_by("id"))
+STOPS = waits.placed(
+    OPEN.filter(source__in=[Incident.Source.ELEMENT, Incident.Source.SENDING]).order_by("id")
+).annotate(is_suspended=F("instance__suspended"))
 
 
 def shape(job: Any) -> Json:
     is_timer = isinstance(job, Timer)
     return {
         "id": str(job.id) if is_timer else f"{STOPPED}{job.id}",
-        "dueDate": times.written(job.due) if is_timer else None,
+        "dueDate": times.written(job.due or job.on_resume) if is_timer else None,
         "createTime": times.written(job.created_at),
         "retries": ATTEMPTS if job.cause is None else 0,
         "exceptionMessage": job.cause,
         "failedActivityId": None if job.cause is None else job.element,
         "priority": 0,
-        "suspended": False,
+        "suspended": job.is_suspended,
         **nulls("jobDefinitionId batchId"),
         **waits.place(job),
     }
@@ -66,14 +70,17 @@ def compared(field: str) -> Filter:
     return lambda value: Q(*map(one, listed(value, "the value")))
 
 
-Derived(
+JOBS = Derived(
     rows=rows,
-    filters=waits.FILTERS | waits.AT_ACTIVITY | UNSUSPENDED | {"includeJobsWithoutTenantId": flag(EVERYTHING)},
+    filters=waits.FILTERS
+    | waits.AT_ACTIVITY
+    | flags("suspended", "active", Q(instance__suspended=True))
+    | {"includeJobsWithoutTenantId": flag(EVERYTHING)},
     field_filters={
         **keyed("jobId", "id", text),
         **flags("noRetriesLeft", "withRetriesLeft", Q(retries=0)),
         "withException": flag(Q(retries=0)),
-        "executable": flag(lambda: Q(dueDate__lte=clock.now())),
+        "executable": flag(lambda: Q(dueDate__lte=clock.now(), suspended=False)),
         "exceptionMessage": where("exceptionMessage"),
         "failedActivityId": where("failedActivityId"),
         "dueDates": compared("dueDate"),
@@ -87,7 +94,8 @@ Derived(
         "jobRetries": "retries",
         "jobPriority": "priority",
     },
-).serve("job")
+)
+JOBS.serve("job")
 
 
 def job_named(id: str) -> Any:
@@ -95,6 +103,12 @@ def job_named(id: str) -> Any:
     if job is None:
         raise NotFound(f"the job {id[:80]!r} does not exist, or has ended")
     return job
+
+
+def incidents_of(jobs: list[str]) -> list[int]:
+    stopped = [ids.existing(id.removeprefix(STOPPED)) for id in jobs if id.startswith(STOPPED)]
+    timers = TIMERS.filter(id__in=[ids.existing(id) for id in jobs if not id.startswith(STOPPED)])
+    return stopped + [incident for incident in timers.values_list("incident", flat=True) if incident]
 
 
 @route("GET job/<id>")

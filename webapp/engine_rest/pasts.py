@@ -7,15 +7,18 @@ from functools import cached_property
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
+from bpmn.diagram.model import Element, Process
+from bpmn.engine.effects import ProcessMigrated
 from bpmn.feel import Variables
+from orchestrator.catalog import process_of
+from orchestrator.catalog.models import Version
 from orchestrator.processes import history
 from orchestrator.processes.declared import types_in
 from orchestrator.processes.models import Instance, Task
 from webapp.engine_rest import ids
+from webapp.engine_rest.instructions import BODY
 from webapp.engine_rest.listing import ROWS_AT_ONCE
 from webapp.engine_rest.routes import Json
-
-BODY = "#multiInstanceBody"
 
 
 class Tree:
@@ -71,6 +74,19 @@ class Past:
             "tenantId": None,
             "removalTime": None,
         }
+
+    @cached_property
+    def _diagrams(self) -> list[Process]:
+        """The newest first. One that it was migrated from may have been removed since."""
+        facts = (fact for step in reversed(self.tree.steps) for fact in step.facts)
+        earlier = [f.source for f in facts if isinstance(f, ProcessMigrated) and f.call == self.instance.call]
+        kept = Version.objects.in_bulk(earlier)
+        return [process_of(each) for each in (self.instance.version, *filter(None, map(kept.get, earlier)))]
+
+    def element(self, id: str) -> Element:
+        return next(
+            (each.elements[id] for each in self._diagrams if id in each.elements), Element(id, "", "task", None)
+        )
 
     def activity_instance(self, token: int) -> str:
         """The process's own is named as the instance is."""

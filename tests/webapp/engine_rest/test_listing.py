@@ -42,7 +42,7 @@ def test_what_is_not_supported_is_refused_by_name(lite):
     assert "tenantIdIn" in lite.get("task", 400, tenantIdIn="acme")["message"]
     assert "orQueries" in lite.post("task/count", 400, orQueries=[{"name": "a"}])["message"]
     assert "followUp" in lite.get("task", 400, sortBy="followUp", sortOrder="asc")["message"]
-    assert "startInstructions" in lite.post("process-definition/key/p/start", 400, startInstructions=[{}])["message"]
+    assert "caseInstanceId" in lite.post("process-definition/key/p/start", 400, caseInstanceId="1")["message"]
     lite.get("task", 400, sortBy="id")
     lite.get("task", 400, assignee=["a", "b"])
     lite.get("batch", 404)

@@ -29,6 +29,8 @@ NEEDED = {
     "name": "m",
     "type": "candidate",
     "variables": {},
+    "suspended": False,
+    "instructions": [],
 }
 
 
@@ -43,6 +45,7 @@ def busy(api):
     diagram.at("fork").service_task("work").end().at("fork").exclusive("stop").when("=unset").end()
     api.started(diagram, n=1)
     api.fetch("work")
+    api.post("process-instance/delete", processInstanceIds=["99"])
 
 
 def options_of(endpoint):
@@ -74,7 +77,7 @@ def test_each_role_reaches_only_its_own_routes(lite):
     tasks = r"GET version|GET task.*|POST task(/count)?|\w+ history/task.*"
     tasks += r"|POST task/<id>/(claim|unclaim|assignee|complete|submit-form)"
     allowed = {
-        "designer": "GET version|GET deployment.*|POST deployment/create|.* process-definition.*",
+        "designer": "GET version|GET deployment.*|POST deployment/create|(GET|POST) process-definition.*",
         **dict.fromkeys(("handler", "lead", "party"), tasks),
         "service": ".*",
     }
