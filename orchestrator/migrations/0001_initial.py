@@ -70,7 +70,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField()),
-                ("worked_at", models.DateTimeField(null=True)),
+                ("begun_at", models.DateTimeField(null=True)),
                 ("ended_at", models.DateTimeField(null=True)),
                 ("total", models.IntegerField()),
                 ("done", models.IntegerField(default=0)),
