@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models import Value as Literal
+from django.db.models import Value as Text
 from django.db.models.functions import StrIndex
 
 from bpmn.feel import Value
@@ -73,7 +73,7 @@ def sieves_of(wanted: Search) -> list[Sieve]:
     if wanted.passed:
         paths = Path.objects.filter(process=wanted.process) if wanted.process else Path.objects.all()
         # Not `contains`, which ignores letter case on SQLite.
-        paths = paths.alias(place=StrIndex("elements", Literal(f" {wanted.passed} "))).filter(place__gt=0)
+        paths = paths.alias(place=StrIndex("elements", Text(f" {wanted.passed} "))).filter(place__gt=0)
         sieves.append(Sieve(Trace.objects.filter(path__in=paths)))
     if wanted.path:
         sieves.append(Sieve(Trace.objects.filter(path=wanted.path)))

@@ -6,8 +6,10 @@ It reads the stored form of the facts, as making their objects would cost more t
 from dataclasses import dataclass, field
 from typing import Any
 
+from bpmn.engine.effects import ProcessMigrated
 from bpmn.feel import Variables
 from bpmn.feel.codec import TAG
+from orchestrator.processes.history import WITH_VALUES
 from orchestrator.reports.models import Measure
 from orchestrator.reports.periods import MINUTE_MS
 from orchestrator.reports.tallies import Additions, band_of
@@ -16,7 +18,7 @@ from orchestrator.reports.terms import digest
 STARTED, COMPLETED, CANCELLED = Measure.STARTED.value, Measure.COMPLETED.value, Measure.CANCELLED.value
 ENTERED, LEFT, INTERRUPTED = Measure.ENTERED.value, Measure.LEFT.value, Measure.INTERRUPTED.value
 TAKEN, CYCLE, PATH = Measure.TAKEN.value, Measure.CYCLE.value, Measure.PATH.value
-MIGRATED = "t"
+MIGRATED = WITH_VALUES[ProcessMigrated]
 
 
 @dataclass(slots=True)

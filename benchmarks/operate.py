@@ -1,0 +1,129 @@
+"""How long reports and searches take with a million instances on PostgreSQL, spread over a year.
+
+`python -m benchmarks.operate [INSTANCES]`
+"""
+
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from random import Random
+from time import perf_counter
+
+from benchmarks import verdict
+from benchmarks.crowd import multiply, scratch_postgresql
+from orchestrator import clock
+from tests.support.diagrams import process
+
+INSTANCES, ORIGINALS, HOURS_APART = 1_000_000, 5000, 43
+ROUNDS, TARGET_MS = 20, 200
+COUNTRIES = ["SE"] * 10 + ["DE"] * 5 + ["NO", "DK", "FI", "NL", "FR"]
+
+LOAN = (
+    process("loan")
+    .exclusive("route")
+    .when("=amount < 2000")
+    .end("granted_at_once")
+    .at("route")
+    .otherwise()
+    .service_task("check")
+    .exclusive("verdict")
+    .when("=score < 0.8")
+    .end("granted")
+    .at("verdict")
+    .otherwise()
+    .user_task("review")
+    .end("reviewed")
+)
+
+
+def fill(instances: int) -> None:
+    """One in twenty is still running."""
+    from orchestrator import solutions
+    from orchestrator.processes import CompleteJob, CompleteTask, StartProcess, apply, leases
+    from orchestrator.processes.models import Job, Task
+
+    random, times = Random(7), instances // ORIGINALS
+    now = datetime.now(UTC) - timedelta(hours=HOURS_APART * times)
+    with clock.following(lambda: now):
+        solutions.deploy(solutions.from_files({"loan.bpmn": LOAN.xml()}))
+        for turn in range(250):
+            now += timedelta(hours=HOURS_APART / 250 * random.uniform(0.5, 1.5))
+            amounts = [round(random.lognormvariate(8, 1)) for _ in range(ORIGINALS // 250)]
+            starts = [{"amount": amount, "country": random.choice(COUNTRIES)} for amount in amounts]
+            apply([StartProcess("loan", each, f"L{turn}.{n}") for n, each in enumerate(starts)])
+            leases.claim("check", "bench", 1000, timedelta(days=9))
+            jobs = [job for job in Job.objects.order_by("id").values_list("id", flat=True) if random.random() < 0.2]
+            apply(
+                [
+                    CompleteJob(job, "bench", variables={"score": Decimal(random.randrange(10_000)) / 10_000})
+                    for job in jobs
+                ]
+            )
+            tasks = Task.objects.filter(ended_at=None).order_by("id").values_list("id", flat=True)
+            apply([CompleteTask(task) for task in tasks if random.random() < 0.01])
+    multiply(times, HOURS_APART)
+
+
+def questions() -> dict[str, Callable[[], object]]:
+    from django.test import Client
+
+    from orchestrator.people.accounts import ensure_user
+    from orchestrator.processes import listing
+    from orchestrator.reports import figures
+    from orchestrator.reports.conditions import parse_condition
+    from orchestrator.reports.finding import Search
+    from orchestrator.reports.periods import Period
+
+    client = Client(SERVER_NAME="localhost")
+    client.force_login(ensure_user("admin", ["admin"]))
+    versions = figures.versions_of("loan")
+
+    def page(path: str) -> None:
+        if (status := client.get(path).status_code) != 200:
+            sys.exit(f"{path} answered {status}")
+
+    def search(*conditions: str, at: str = "", passed: str = "") -> object:
+        return listing.read_page(
+            Search("loan", at=at, passed=passed, conditions=tuple(map(parse_condition, conditions)))
+        )
+
+    searches = [
+        ("country = SE", "amount > 1000"),
+        ("country = NO", "amount > 30000"),
+        ("score > 0.99", "amount > 20000"),
+        ("country = DK", "amount = 2500"),
+        ("score > 0.5", "amount < 1500"),
+        ("country ~ n", "score < 0.1"),
+    ]
+    pages = ["reports", "reports?period=all", "reports?period=1d", "reports?period=365d", "retention"]
+    return {
+        "Heat map, all time": lambda: figures.heat(versions),
+        "Heat map, 100 days": lambda: figures.heat(versions, Period.last(days=100)),
+        "Live and incident counts": lambda: (figures.live_counts(versions), figures.incident_counts(versions)),
+        "Throughput": lambda: figures.throughput(figures.versions_of()),
+        "Waiting at an element": lambda: search(at="review"),
+        "Passed an element": lambda: search(passed="reviewed"),
+        "Waiting at an element, and a variable": lambda: search("country = FI", at="check"),
+        **{f"Search for {' and '.join(each)}": partial(search, *each) for each in searches},
+        **{f"/operate/{path}": partial(page, f"/operate/{path}") for path in pages},
+    }
+
+
+def measure() -> None:
+    for name, ask in questions().items():
+        ask()
+        times_ms = []
+        for _ in range(ROUNDS):
+            began = perf_counter()
+            ask()
+            times_ms.append((perf_counter() - began) * 1000)
+        ms = sorted(times_ms)[ROUNDS * 95 // 100 - 1]
+        print(f"{name}: p95 {ms:.0f} ms, target {TARGET_MS}: {verdict(ms <= TARGET_MS)}", flush=True)
+
+
+if __name__ == "__main__":
+    with scratch_postgresql():
+        fill(int(sys.argv[1]) if sys.argv[1:] else INSTANCES)
+        measure()
