@@ -20,6 +20,7 @@ class Limits:
     items: int = 100_000
     call_depth: int = 100
     window_entries: int = 1_500_000
+    future_seconds: int = 24 * 3600
     scenario_seconds: int = 60
 
     def check(self, limit: str, found: int, what: str) -> None:

@@ -45,5 +45,5 @@ def schedule(stop: Event) -> None:
 
     while not stop.is_set():
         # Each does one batch a turn, so none holds up the others, not even by failing.
-        if not any([surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire)]):
+        if not sum(surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire)):
             stop.wait(SWEEP_S)

@@ -20,6 +20,7 @@ STORE_COMMANDS = (
     "kafka",
     "lint",
     "reactive_fraud",
+    "scenarios",
     "scheduler",
     "serve",
     "token",
