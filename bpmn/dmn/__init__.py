@@ -3,6 +3,7 @@
 `files` finds imports, `reader` reads a file's graph, and `box_reader` and `table_reader` the logic in it.
 """
 
+from bpmn.dmn.analysis import analyse
 from bpmn.dmn.decision import Decision
 from bpmn.dmn.files import DmnFiles, read_decisions
 from bpmn.dmn.reader import DmnFile
@@ -19,5 +20,6 @@ __all__ = [
     "Output",
     "Rule",
     "Table",
+    "analyse",
     "read_decisions",
 ]

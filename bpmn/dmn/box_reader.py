@@ -13,6 +13,7 @@ from bpmn.dmn.table_reader import TableReader
 from bpmn.dmn.type_reader import Types
 from bpmn.feel.limits import NESTING_MAX
 
+TEXT_LENGTH_MAX = 20_000
 ITERATIONS = {"for": "return", "some": "satisfies", "every": "satisfies", "filter": "match"}
 BOXED = (
     *("literalExpression", "decisionTable", "context", "invocation", "list", "relation", "functionDefinition"),
@@ -42,7 +43,10 @@ class BoxReader:
             self.source.refuse(element, f"boxed expressions are nested more than {NESTING_MAX} elements deep")
             return NULL
         wanted = None if tag_of(element) == "functionDefinition" else self.types.enforced(element)
-        return boxes.typed(self.untyped(element), wanted, f"the value of a <{tag_of(element)}>")
+        box = self.untyped(element)
+        if len(box.text) > TEXT_LENGTH_MAX:  # each box around it would hold a copy
+            box = replace(box, text=box.text[:TEXT_LENGTH_MAX] + "\N{HORIZONTAL ELLIPSIS}")
+        return boxes.typed(box, wanted, f"the value of a <{tag_of(element)}>")
 
     def untyped(self, element: Element) -> Box:
         match tag_of(element):

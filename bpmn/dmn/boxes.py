@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from bpmn.dmn.running import RUN, evaluate_defined, report
 from bpmn.dmn.types import ItemType
-from bpmn.feel import Expression, ExpressionError, Function, Scope, Value, Variables
-from bpmn.feel.closures import called
+from bpmn.feel import Expression, ExpressionError, Function, Literal, Node, Scope, Value, Variables
 from bpmn.feel.limits import NESTING_MAX, meter, spend
+from bpmn.feel.names import Route, route_of
 from bpmn.feel.text import describe
 
 # An expression that says what to do without a value has allowed for an operation that gives none.
@@ -26,6 +26,9 @@ class Box:
     """The variables that it may read."""
     needed: frozenset[str] = frozenset()
     """Those of them that it does not allow to be missing."""
+    constant: tuple[Value] | None = None
+    route: Route | None = None
+    """The variable or path that it is, if it is no more than that."""
 
     def given(self, *names: str) -> "Box":
         return replace(self, names=self.names.difference(names), needed=self.needed.difference(names))
@@ -40,7 +43,7 @@ def made_of(parts: Iterable[Box], text: str, run: Callable[[Scope], Value]) -> B
 
 
 def constant(text: str, value: Value) -> Box:
-    return Box(text, lambda _: value)
+    return Box(text, lambda _: value, constant=(value,))
 
 
 NULL = constant("null", None)
@@ -53,7 +56,7 @@ def failing(reason: str) -> Box:
     return Box("", run)
 
 
-def literal(expression: Expression) -> Box:
+def literal(expression: Expression, route: Route | None = None) -> Box:
     watchful = not EXPECTS_NULL.search(expression.text)
 
     def run(scope: Scope) -> Value:
@@ -65,7 +68,11 @@ def literal(expression: Expression) -> Box:
             report(scope, f"`{expression.text[:200]}` fails{nulls_in(expression, scope)}: {fault}")
         return value
 
-    return Box(expression.text, run, expression.names, frozenset(route[0] for route in expression.needed))
+    return Box(expression.text, run, expression.names, frozenset(read[0] for read in expression.needed), route=route)
+
+
+def of_tree(node: Node, expression: Expression) -> Box:
+    return constant(expression.text, node.value) if type(node) is Literal else literal(expression, route_of(node))
 
 
 def nulls_in(expression: Expression, scope: Scope) -> str:
@@ -124,10 +131,11 @@ def invocation(callee: Box, arguments: dict[str, Box]) -> Box:
         if unknown := arguments.keys() - target.parameters:
             return report(scope, f"{callee.text} has no parameter {min(unknown)}")
         values = [arguments.get(name, NULL).run(scope) for name in target.parameters]
-        meter.fault = None
-        result = called(target, values, ())
-        if meter.fault:
-            report(scope, f"{callee.text} fails: {meter.fault}")
+        outer, meter.fault = meter.fault, None
+        result = target.call(values)
+        fault, meter.fault = meter.fault, outer
+        if fault:
+            report(scope, f"{callee.text} fails: {fault}")
         return result
 
     text = enclosed(f"{callee.text}(", [f"{name}: {box.text}" for name, box in arguments.items()], ")")
@@ -210,4 +218,6 @@ def iteration(kind: str, variable: str, source: Box, body: Box) -> Box:
 
 
 def mapped(box: Box, change: Callable[[Value], Value]) -> Box:
+    if box.constant:
+        return constant(box.text, change(box.constant[0]))
     return replace(box, run=lambda scope: change(box.run(scope)))

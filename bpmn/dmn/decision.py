@@ -1,5 +1,6 @@
 """A node of the requirements graph, evaluated after those that it requires."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -76,14 +77,15 @@ class Decision:
         return self.from_outside("needed")
 
     def from_outside(self, which: str) -> frozenset[str]:
-        found, made = set(self.parameters), set[str]()
+        found, made = set(self.parameters), defaultdict[str, set[str]](set)
         for node in (*self.plan, self):
             if node.logic:
                 own = {node.variable, *node.parameters} if node.kind == "knowledge" else ()
-                found |= getattr(node.logic, which).difference(made, own, (prefix for prefix, _ in node.requires))
+                bound = (prefix or other.variable for prefix, other in node.requires if prefix or other.logic)
+                found |= getattr(node.logic, which).difference(made[node.file], own, bound)
             if node.kind != "input" and (node.logic or node.kind == "service"):
                 outputs = node.table.outputs if node.table and node.kind == "decision" else ()
-                made |= {node.key, node.variable, *(column.name for column in outputs)}
+                made[node.file] |= {node.key, node.variable, *(column.name for column in outputs)}
         return frozenset(filter(is_variable, found))
 
     def by_output(self, outcome: Outcome) -> Variables:
@@ -199,7 +201,8 @@ class Graph:
         """A loop may make any number of calls, so only the first are kept."""
         run = self.run
         run.calls += run.depth > 0
-        if run.calls <= CALLS_RECORDED_MAX or run.depth <= (self.asked.kind == "service" and node.kind == "decision"):
+        own_depth = 1 if self.asked.kind == "service" and node.kind == "decision" else 0
+        if run.calls <= CALLS_RECORDED_MAX or run.depth <= own_depth:
             run.evaluations.append(Evaluation(node.address(self.asked), outcome.inputs, outcome.rules, outcome.result))
 
     def pass_on(self, node: Decision, outcome: Outcome) -> None:

@@ -15,7 +15,7 @@ AGGREGATIONS = {name: resolve(name.lower(), 1, ()) for name in ("SUM", "MIN", "M
 
 
 def evaluate_table(table: Table, scope: Scope) -> Outcome:
-    spend(table.operations + len(table.inputs) * len(scope))
+    spend(len(table.rules) // 100 + (len(table.inputs) + 1) * (len(scope) + len(table.outputs)))
     values, outer = [column.expression.run(scope) for column in table.inputs], meter.fault
     hits = [(rule, row_of(table, rule.outputs, scope)) for rule in matching_rules(table, values, scope)]
     meter.fault = outer  # a cell that cannot be compared has been judged there

@@ -7,14 +7,16 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
+from bpmn.dmn import boxes
+from bpmn.dmn.boxes import Box
 from bpmn.dmn.cells import Cell, feel_cell, foreign_cell
-from bpmn.feel import Expression, Literal, Name, Node, Path, compile_tree, from_python, syntax
+from bpmn.feel import Literal, Name, Node, Path, compile_tree, from_python, syntax
 from bpmn.feel.limits import SOURCE_LENGTH_MAX, within_stack
 from bpmn.scripts import compile_python
 
 SANDBOX_OPERATIONS = 1000
 PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
-STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+STRING = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?""")
 COMPARISON = re.compile(r"(==|!=|<=|>=|<|>)(.*)", re.DOTALL)
 # With every string emptied: what is Python, and is not FEEL or means something else there.
 SIGNS = re.compile(r"""\b(?:True|False|None)\b|[\w\]]\[(?:""|'')\]|^''$|^(?:not )?in [\[(]|\b(?:len|int|float|str)\(""")
@@ -52,9 +54,9 @@ def as_feel(node: ast.expr | None) -> Node | None:
 
 
 @within_stack()
-def expression(text: str) -> Expression:
+def expression(text: str) -> Box:
     node = as_feel(parsed(text))
-    return compile_tree(node, text) if node else compile_python(text)
+    return boxes.of_tree(node, compile_tree(node, text)) if node else boxes.literal(compile_python(text))
 
 
 @within_stack()

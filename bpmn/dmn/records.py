@@ -1,9 +1,11 @@
 """What history keeps of an evaluation. It is written for every transaction, so it is a bare list."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bpmn.dmn.decision import Decision
+from bpmn.dmn.hit_policies import MULTIPLE_HIT
 from bpmn.dmn.running import Evaluation, Outcome
+from bpmn.dmn.table import Output, Table
 from bpmn.errors import Rejection
 from bpmn.feel import Function, Value, Variables, dumps
 from bpmn.feel.text import describe
@@ -63,3 +65,13 @@ def evaluations_in(
     nodes = {node.address(decision): node for node in (*decision.graph(services=True), decision)}
     steps = [*(Evaluation(*step) for step in record[2:]), Evaluation(decision.key, record[1], rules, result)]
     return [(nodes[step.address], step) for step in steps]
+
+
+def outputs_of(table: Table, evaluation: Evaluation) -> Iterator[tuple[str, Output, Value]]:
+    """What each rule that counted gave in each column, as far as the result shows it. An aggregate does not."""
+    results = evaluation.result if table.hit_policy in MULTIPLE_HIT else [evaluation.result]
+    if type(results) is list and not table.aggregation:
+        for rule, result in zip(evaluation.rules, results, strict=False):
+            for column in table.outputs:
+                several = len(table.outputs) > 1 and type(result) is dict
+                yield rule, column, result.get(column.name) if several else result

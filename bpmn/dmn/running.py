@@ -7,8 +7,8 @@ from msgspec import Struct
 from bpmn.feel import Expression, ExpressionError, Scope, Value, Variables
 from bpmn.feel.names import missing_part
 
-# Where a scope holds its Run. No expression can spell this name.
-RUN = "`run`"
+# Where a scope holds its Run. XML cannot spell this name.
+RUN = "\0run"
 FAULTS_MAX = 20
 
 

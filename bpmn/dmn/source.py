@@ -15,7 +15,7 @@ from bpmn.dmn.boxes import Box
 from bpmn.dmn.cells import Cell, feel_cell, foreign_cell
 from bpmn.errors import Finding, Rejection
 from bpmn.expressions import OPENINGS, compile_condition
-from bpmn.feel import Expression, ExpressionError, Literal, Node, compile_tree, parse
+from bpmn.feel import Expression, ExpressionError, Node, compile_tree, parse
 from bpmn.feel.parser import parse_tests
 from bpmn.feel.scanner import WORD
 from bpmn.feel.syntax import Type
@@ -53,6 +53,7 @@ class Source:
         self.language = root.get("expressionLanguage") or ("python" if python.is_used_in(root) else "")
         self.types: dict[str, Type] = {}
         self.functions: set[str] = set()
+        self.plain_cells: dict[tuple[str, str, str | None], Cell] = {}
         self.names_by_first_word: dict[str, set[str]] = defaultdict(set)
         # Elsewhere a name with a dot, such as the output `order.discount`, must not hide that path.
         self.learn(name for element in root.iterdescendants("{*}*") if "." not in (name := element.get("name", "")))
@@ -118,13 +119,13 @@ class Source:
                 language = self.language_of(element)
                 if language == "feel":
                     return self.or_juel(element, partial(self.feel, text), lambda: boxes.literal(juel(text)))
-                return boxes.literal(juel(text) if language == "juel" else python.expression(text))
+                return boxes.literal(juel(text)) if language == "juel" else python.expression(text)
         return None
 
     def feel(self, text: str) -> Box:
         # A space takes the place of a leading sign, so that an error's column is the one that the user sees.
         node = parse(" " + text[1:] if text.startswith("=") else text, self.names_in(text), self.types)
-        return boxes.constant(text, node.value) if type(node) is Literal else boxes.literal(self.compiled(text, node))
+        return boxes.of_tree(node, self.compiled(text, node))
 
     def or_juel(self, element: Element, as_feel: Callable[[], T], as_juel: Callable[[], T]) -> T:
         """Before 7.13, Camunda took an expression that names no language for JUEL."""
@@ -136,9 +137,16 @@ class Source:
                     return as_juel()
             raise
 
-    def cell(self, element: Element | None, variable: str = "?") -> Cell | None:
-        text = text_of(element)
-        if element is not None and text not in ("", "-"):
+    def cell(self, element: Element, variable: str) -> Cell | None:
+        """A long table repeats its cells, so a plain one is compiled once."""
+        key = text_of(element), variable, element.get("expressionLanguage")
+        cell = self.plain_cells.get(key) or self.new_cell(element, key[0], variable)
+        if cell and cell.constants:
+            self.plain_cells[key] = cell
+        return cell
+
+    def new_cell(self, element: Element, text: str, variable: str) -> Cell | None:
+        if text not in ("", "-"):
             with self.blaming(element):
                 language = self.language_of(element)
                 if language == "juel":

@@ -1,15 +1,20 @@
 """A decision table, and which of its rules match."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from bpmn.dmn.boxes import Box, made_of
 from bpmn.dmn.cells import Cell
 from bpmn.dmn.running import evaluate_defined
+from bpmn.dmn.sieve import Sieve, positions_in
 from bpmn.dmn.types import ItemType
 from bpmn.feel import ExpressionError, Scope, Value, Variables
+from bpmn.feel.limits import spend
 from bpmn.feel.syntax import INPUT
 from bpmn.feel.text import describe
+
+SIEVED_RULES_MIN = 8
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,10 @@ class Rule:
     def tests(self) -> tuple[tuple[int, Cell], ...]:
         return tuple((column, cell) for column, cell in enumerate(self.inputs) if cell)
 
+    @cached_property
+    def operations(self) -> int:
+        return 5 + sum(cell.operations for _, cell in self.tests)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -78,9 +87,19 @@ class Table:
         return self.parts.needed
 
     @cached_property
-    def operations(self) -> int:
-        """What one pass through its cells costs."""
-        return sum(1 + sum(cell.operations for _, cell in rule.tests) for rule in self.rules)
+    def sieves(self) -> list[Sieve]:
+        """A rule with a cell that may raise is never ruled out."""
+        plain = [(n, rule) for n, rule in enumerate(self.rules) if all(cell.constants for _, cell in rule.tests)]
+        columns = range(len(self.inputs))
+        return [Sieve((n, cell) for n, rule in plain if (cell := rule.inputs[column])) for column in columns]
+
+    def candidates(self, values: list[Value]) -> Iterable[Rule]:
+        if len(self.rules) < SIEVED_RULES_MIN:
+            return self.rules
+        remaining = (1 << len(self.rules)) - 1
+        for sieve, value in zip(self.sieves, values, strict=True):
+            remaining &= ~sieve.refusing(value)
+        return map(self.rules.__getitem__, positions_in(remaining))
 
 
 def matching_rules(table: Table, values: list[Value], scope: Scope) -> list[Rule]:
@@ -89,7 +108,8 @@ def matching_rules(table: Table, values: list[Value], scope: Scope) -> list[Rule
         {**scope, column.variable: value, INPUT: value} for column, value in zip(table.inputs, values, strict=True)
     ]
     matched, undecided = [], []
-    for rule in table.rules:
+    for rule in table.candidates(values):
+        spend(rule.operations)
         columns = unanswered_columns(rule, scopes)
         if columns:
             undecided += [(rule, column) for column in columns]

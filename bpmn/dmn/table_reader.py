@@ -50,9 +50,7 @@ class TableReader:
         wanted = self.types.named(typed)
         listed = None if self.source.is_loose else self.source.listed(column.find(f"{{*}}{values}"))
         return (
-            ItemType(wanted.name if wanted else "of its column", wanted or "Any", allowed=listed.test)
-            if listed
-            else wanted
+            ItemType(wanted.name if wanted else "of its column", wanted or "Any", allowed=listed) if listed else wanted
         )
 
     def input(self, element: Element, is_local: bool) -> Input:

@@ -4,7 +4,6 @@ from lxml.etree import _Element as Element
 
 from bpmn.dmn.source import Source, children
 from bpmn.dmn.types import BASES, ItemType
-from bpmn.feel import Expression
 from bpmn.feel.limits import NESTING_MAX
 from bpmn.feel.syntax import Type
 
@@ -50,12 +49,9 @@ class Types:
             item.base, item.components[name] = "context", self.fill(ItemType(name), component)
         for function in children(element, "functionItem"):
             item.base, item.returns = "function", self.named(function, function.get("outputTypeRef"))
-        item.allowed, item.constraint = self.test(element, "allowedValues"), self.test(element, "typeConstraint")
+        item.allowed = self.source.listed(element.find("{*}allowedValues"))
+        item.constraint = self.source.listed(element.find("{*}typeConstraint"))
         return item
-
-    def test(self, element: Element, tag: str) -> Expression | None:
-        cell = self.source.listed(element.find(f"{{*}}{tag}"))
-        return cell.test if cell else None
 
 
 def as_feel(item: ItemType) -> Type:

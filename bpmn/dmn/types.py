@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from bpmn.dmn.cells import Cell
 from bpmn.dmn.running import report
-from bpmn.feel import Expression, Scope, Value, parse_date_time, type_name
+from bpmn.feel import Scope, Value, parse_date_time, type_name
 from bpmn.feel.library.numbers import number
 from bpmn.feel.limits import spend
 from bpmn.feel.members import MISFIT, coerced
@@ -43,9 +44,9 @@ class ItemType:
     base: "str | ItemType" = "Any"
     components: dict[str, "ItemType"] = field(default_factory=dict, repr=False)
     is_list: bool = False
-    allowed: Expression | None = None
+    allowed: Cell | None = None
     """A test of the value, or of each item of a list."""
-    constraint: Expression | None = None
+    constraint: Cell | None = None
     """A test of the whole value."""
     returns: "ItemType | None" = None
 
@@ -106,7 +107,7 @@ class ItemType:
         return line
 
 
-def outside(test: Expression | None, value: Value) -> str | None:
-    if test is None or test({INPUT: value}) is True:
+def outside(limit: Cell | None, value: Value) -> str | None:
+    if limit is None or limit.test({INPUT: value}) is True:
         return None
-    return f"{describe(value)} is not among the allowed values {test.text[:200]}"
+    return f"{describe(value)} is not among the allowed values {limit.text[:200]}"

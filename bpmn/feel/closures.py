@@ -131,12 +131,12 @@ def invoke(callee: Code, arguments: Sequence[Code], keywords: tuple[str, ...]) -
         if type(target) is not Function:
             return fault(f"it calls a {type_name(target)}, which is not a function")
         values = [argument(frame) for argument in arguments]
-        return called(target, values, keywords)
+        return call_with(target, values, keywords)
 
     return run
 
 
-def called(target: Function, values: Sequence[Value], keywords: Sequence[str]) -> Value:
+def call_with(target: Function, values: Sequence[Value], keywords: Sequence[str]) -> Value:
     """A parameter that no keyword names is null."""
     if not keywords and len(values) == len(target.parameters):
         return target.call(values)

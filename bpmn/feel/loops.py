@@ -5,7 +5,7 @@ from datetime import date
 from typing import TypeAlias
 
 from bpmn.feel.expression import Code, Frame
-from bpmn.feel.limits import OPERATIONS_MAX, spend
+from bpmn.feel.limits import OPERATIONS_MAX, meter, spend
 from bpmn.feel.members import item_at
 from bpmn.feel.values import NUMBERS, Number, Range, Value, whole
 
@@ -53,7 +53,9 @@ def select(base: Code, slot: int, selector: Code, cost: int) -> Code:
             return None
         items = value if type(value) is list else [value]
         frame[slot] = items[0] if items else None
-        first = selector(frame)
+        earlier, first = meter.fault, selector(frame)
+        if not items:  # it ran only to tell an index from a condition
+            meter.fault = earlier
         if type(first) in NUMBERS:
             return item_at(items, first)
         spend(cost * len(items))

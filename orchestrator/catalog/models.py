@@ -49,6 +49,8 @@ class Version(models.Model):
     name = models.TextField()
     file = models.TextField()
     blob = models.ForeignKey(Blob, models.PROTECT)
+    # The SHA-256 of each other file that it is made of, by name.
+    imports = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "key", "number"], name="version_number")]

@@ -68,6 +68,7 @@ def store(
     # An artifact that was drawn from a file, as a form from a diagram, has content of its own.
     contents = {*files.values(), *(artifact.content for artifact in artifacts)}
     hashes = {content: hashlib.sha256(content).hexdigest() for content in contents}
+    imports = {artifact: {name: hashes[content] for name, content in artifact.imports} for artifact in artifacts}
     newest = {
         artifact: Version.objects.filter(kind=artifact.kind, key=artifact.key).order_by("number").last()
         for artifact in artifacts
@@ -75,7 +76,9 @@ def store(
     changed = {
         artifact: version.number if version else 0
         for artifact, version in newest.items()
-        if even_if_unchanged or version is None or version.sha256 != hashes[artifact.content]
+        if even_if_unchanged
+        or version is None
+        or (version.sha256, version.imports) != (hashes[artifact.content], imports[artifact])
     }
     if artifacts and not changed:
         return Stored(Deployment.objects.get(id=max(v.deployment_id for v in newest.values() if v)), [])
@@ -94,6 +97,7 @@ def store(
             name=artifact.name,
             file=artifact.file,
             blob_id=hashes[artifact.content],
+            imports=imports[artifact],
         )
         for artifact, number in changed.items()
     ]

@@ -11,7 +11,7 @@ from bpmn.forms import read_form
 from tests.support.programs import shared
 from tests.support.tck import agrees, scalar
 
-PASSES_MIN = 3200
+PASSES_MIN = 3294
 XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 
@@ -26,7 +26,7 @@ def value_in(element):
     return scalar(value.get(f"{XSI}type").partition(":")[2], value.text)
 
 
-def verdicts(level, strict=False):
+def verdicts(level):
     """For each case, its name and what went wrong, if anything."""
     for sheet in sorted(shared(f"corpora/dmn-tck/compliance-level-{level}").glob("*/*-test-*.xml")):
         root = etree.parse(sheet).getroot()
@@ -35,16 +35,16 @@ def verdicts(level, strict=False):
             node.name: node for node in files.read(root.findtext("{*}modelName")).nodes.values() if node.kind != "input"
         }
         for case in root.iterfind("{*}testCase"):
-            faults = (fault_in(case, result, nodes, strict) for result in case.iterfind("{*}resultNode"))
+            faults = (fault_in(case, result, nodes) for result in case.iterfind("{*}resultNode"))
             yield f"{sheet.parent.name} {case.get('id')}", next(filter(None, faults), None)
 
 
-def fault_in(case, result, nodes, strict):
+def fault_in(case, result, nodes):
     """An error is right only where the kit expects one."""
     scope = {node.get("name"): value_in(node) for node in case.iterfind("{*}inputNode")} | {NOW: datetime.now(UTC)}
     name, service = result.get("name"), case.get("invocableName")
     try:
-        outcome = nodes[service or name].evaluate(scope, None if strict else [])
+        outcome = nodes[service or name].evaluate(scope, faults=[])
     except ExpressionError as error:
         return None if result.get("errorResult") == "true" else str(error)
     found = outcome.rows[0][name] if service else outcome.result
@@ -57,11 +57,12 @@ def test_every_level_2_case_is_right():
     assert (len(found), [case for case in found if case[1]]) == (116, [])
 
 
-def test_nearly_all_cases_are_right_through_whole_models():
+def test_nearly_all_cases_are_right_through_whole_models(capsys):
     found = [*verdicts(2), *verdicts(3)]
     failed = [case for case in found if case[1]]
 
-    print(f"DMN TCK: {len(found) - len(failed)} of {len(found)}")
+    with capsys.disabled():
+        print(f"\nDMN TCK: {len(found) - len(failed)} of {len(found)}")
     assert len(found) == 3391
     assert len(found) - len(failed) >= PASSES_MIN, failed
 

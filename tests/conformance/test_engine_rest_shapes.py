@@ -5,13 +5,14 @@ import json
 from django.test import Client
 
 from orchestrator.people.accounts import ensure_user, issue_token
+from tests.support.decisions import decision, definitions, table
 from tests.support.diagrams import after, message, on, process
 from tests.support.instances import started
 from tests.support.programs import shared
 
 LISTS = """deployment process-definition process-instance task external-task job incident event-subscription
     variable-instance history/process-instance history/activity-instance history/task history/variable-instance
-    history/incident""".split()  # noqa: SIM905
+    history/incident decision-definition history/decision-instance""".split()  # noqa: SIM905
 TYPES = {"string": str, "integer": int, "boolean": bool, "array": list}
 # Camunda sends these only when a filter asks for them.
 OPTIONAL = {"attachment", "comment"}
@@ -29,6 +30,8 @@ def test_lists_have_camundas_fields(rig):
     boundaries = [after("PT1H").end(), on(message("m")).end()]
     diagram = process("p").parallel("fork").user_task("review", boundaries=boundaries).end()
     diagram.at("fork").service_task("work").end().at("fork").exclusive("stop").when("=unset").end()
+    diagram.at("fork").decision("decide", "d", "fee").end()
+    rig.deploy({"d.dmn": definitions(decision("d", table("amount => fee \n > 0 => 1")))})
     started(rig, diagram, amount=1)
     token = issue_token(ensure_user("ada", ["admin"]))
     client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {token}"})

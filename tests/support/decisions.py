@@ -23,6 +23,27 @@ def decision(key, logic, requires=()):
     return f'<decision id="{key}" name="{key} name">{"".join(needs)}{logic}</decision>'
 
 
-def definitions(*elements):
+def literal(text, attributes=""):
+    return f"<literalExpression {attributes}><text>{escape(text)}</text></literalExpression>"
+
+
+def node(tag, name, body="", type="", needs=()):
+    """`needs` are links such as `#fee`, to decisions, input data or knowledge alike."""
+    links = "".join(f'<informationRequirement><requiredDecision href="{to}"/></informationRequirement>' for to in needs)
+    return f'<{tag} id="{name}" name="{name}"><variable name="{name}" typeRef="{type}"/>{links}{body}</{tag}>'
+
+
+def knowledge(name, parameters, body, needs=()):
+    """`parameters` are written as `amount: number, rate`."""
+    pairs = (parameter.partition(": ") for parameter in parameters.split(", "))
+    declared = "".join(f'<formalParameter name="{name}" typeRef="{type}"/>' for name, _, type in pairs)
+    return node("businessKnowledgeModel", name, f"<encapsulatedLogic>{declared}{body}</encapsulatedLogic>", needs=needs)
+
+
+def imports(name, namespace):
+    return f'<import name="{name}" namespace="{namespace}" importType="https://www.omg.org/spec/DMN/20191111/MODEL/"/>'
+
+
+def definitions(*elements, namespace="urn:test"):
     namespaces = 'xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" xmlns:c="http://camunda.org/schema/1.0/dmn"'
-    return f"<definitions {namespaces}>{''.join(elements)}</definitions>".encode()
+    return f'<definitions {namespaces} namespace="{namespace}">{"".join(elements)}</definitions>'.encode()

@@ -2,6 +2,8 @@
 
 from webapp.engine_rest import (  # noqa: F401
     activities,
+    decision_history,
+    decisions,
     definitions,
     deployments,
     events,

@@ -2,7 +2,7 @@
 
 from bpmn.diagram.model import Decide, ResultShape
 from bpmn.dmn import Outcome
-from bpmn.dmn.records import record_of
+from bpmn.dmn.records import kept, record_of
 from bpmn.engine import readings, scopes
 from bpmn.engine.effects import DecisionEvaluated
 from bpmn.engine.specs.tasks import Activity
@@ -25,9 +25,9 @@ class DecisionTask(Activity[Decide]):
             results = {work.result: _shaped(outcome, work.shape)} if work.result else {}
         planned = scopes.Write(token, results, self.element.keeps_results)
         scopes.make_room(token, planned.growth)
-        record = record_of(decision, outcome)
+        record, result = record_of(decision, outcome), outcome.result if results else kept(outcome.result)
         instance.effects.append(
-            DecisionEvaluated(token.call, token.id, self.element.id, key, outcome.rules, outcome.result, record)
+            DecisionEvaluated(token.call, token.id, self.element.id, key, outcome.rules, result, record)
         )
         planned.apply()
         return True

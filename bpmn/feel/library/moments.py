@@ -24,7 +24,7 @@ builtin("last day of month(date: date)")(lambda day: date(day.year, day.month, m
 @builtin("now()")
 def now(clock: Value) -> Value:
     """The compiler passes in the scope's clock."""
-    if clock is None:
+    if type(clock) is not datetime:
         raise ExpressionError("now() and today() have no clock here; pass the time in as a variable")
     return clock
 

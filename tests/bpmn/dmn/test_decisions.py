@@ -1,3 +1,5 @@
+import itertools
+import random
 from decimal import Decimal
 
 import pytest
@@ -173,3 +175,22 @@ def test_a_lattice_of_requirements_is_not_walked_path_by_path():
 def test_what_cannot_run_is_refused_by_element(elements, message):
     with pytest.raises(InvalidFiles, match=message):
         read_decisions("a.dmn", definitions(*elements))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_long_table_answers_as_if_every_cell_were_run(seed, monkeypatch):
+    chance, cells = random.Random(seed), ["-", "-", "1", "< 2", "[1..3)", "not(2)", "null", "> 2.5, 0", "odd(?)"]
+    texts = ["-", '"a"', 'not("a", "b")', "true", *(['< "b"'] * (seed % 2))]
+    rows = (f"\n {chance.choice(cells)} | {chance.choice(texts)} => {n}" for n in range(9))
+    [long] = read_decisions("a.dmn", definitions(decision("d", table("a | b => y" + "".join(rows), "COLLECT"))))
+
+    def answers():
+        for a, b in itertools.product([*(Decimal(n) / 4 for n in range(14)), 1, None, "1", True], [*"abc!", True, 1]):
+            try:
+                yield long.evaluate({"a": a, "b": b}).result
+            except ExpressionError as error:
+                yield str(error)
+
+    sieved = list(answers())
+    monkeypatch.setattr("bpmn.dmn.table.SIEVED_RULES_MIN", 100)
+    assert sieved == list(answers())

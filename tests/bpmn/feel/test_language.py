@@ -186,3 +186,31 @@ def test_a_tree_can_be_rewritten_before_it_is_compiled():
     tree = rewrite(parse("1 + count(window)"), lambda node: Name("size") if node == counted else None)
 
     assert compile_tree(tree)({"size": 4}) == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('to json({a: [1.50, null], on: @"2030-01-01"})', '{"a":[1.50,null],"on":"2030-01-01"}'),
+        ('from json("{\\"a\\": [1]}").a[1]', 1),
+        ('from json("{")', None),
+        ('from base64(to base64("\\u00e5"))', "\u00e5"),
+        ('from base64("?")', None),
+        ("and([true, false]) or or([false, true])", True),
+        ('put all(put({}, "a", 1), {b: 2})', {"a": 1, "b": 2}),
+        ('string(decimal(2.5, 0, "HALF_UP"))', "3"),
+        ("assert(4, true)", 4),
+        ('fromAi(4, "a count", "number")', 4),
+        ("string length(uuid()) = 36 and uuid() != uuid()", True),
+        ("random number() in [0..1)", True),
+        ("[1..10[.end", 10),
+        ("(function(n: number) n)([1])", 1),
+    ],
+)
+def test_camundas_own_functions_and_spellings(text, expected):
+    assert compile_expression(text)({}) == expected
+
+
+def test_a_failed_assertion_gives_its_cause():
+    with pytest.raises(ExpressionError, match="must be set"):
+        compile_expression('assert(x, x != null, "x must be set")')({})
