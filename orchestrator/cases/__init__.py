@@ -1,1 +1,1 @@
-"""Queues, and the case as its handler sees it. docs/web.md has the conventions that a process follows to get one."""
+"""The case as its handler sees it, and the drafts, notes and files that people add. docs/work.md is its manual."""

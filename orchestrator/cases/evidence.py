@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from statistics import median_low
 
 from bpmn.errors import NotFound
 from bpmn.feel import Value, Variables, to_text
@@ -11,6 +12,7 @@ from orchestrator.catalog.models import Kind, Version
 from orchestrator.processes.alerts import ENVELOPE, Alert, Number, number
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import Instance
+from orchestrator.scoring.reasons import labels_for
 
 EVENTS_SHOWN = 40
 COLUMNS_MAX = 5
@@ -39,13 +41,6 @@ def screening_of(alert: Alert) -> Screening | None:
 def inputs_of(model_version: str) -> tuple[str, ...]:
     versions = {f"{version.key}:{version.number}": version for version in Version.objects.filter(kind=Kind.MODEL)}
     return catalog.model_of(versions[model_version]).inputs if model_version in versions else ()
-
-
-def labels_for(features: Variables, revision: int) -> dict[str, str]:
-    """From the feature set that was live then and has most of these names."""
-    rule_files = map(events.rules_of, catalog.in_deployment(revision, Kind.RULES))
-    labels = (feature_set.labels for rules in rule_files for feature_set in rules.feature_sets.values())
-    return max(labels, key=lambda names: len(names.keys() & features.keys()), default={})
 
 
 def subject_field(case: Case) -> str | None:
@@ -87,6 +82,16 @@ class Activity:
     def highest_amount(self) -> Number | None:
         return max((logged.amount for logged in self.events if logged.amount is not None), default=None)
 
+    @property
+    def usual_amount(self) -> Number | None:
+        """The median of those that raised no alert."""
+        amounts = [logged.amount for logged in self.events if logged.amount is not None and not logged.alert]
+        return median_low(amounts) if amounts else None
+
+    @property
+    def since(self) -> Value:
+        return self.events[-1].event["time"] if self.events else None
+
 
 def activity_of(case: Case) -> Activity | None:
     """The subject's recent events, of the type that raised its last alert."""
@@ -96,12 +101,13 @@ def activity_of(case: Case) -> Activity | None:
         return None
     last = max(alerts)
     kind = to_text(alerts[last].event.get("type"))
+    triggers = {(to_text(c.get("type") or kind), to_text(c.get("id"))): a for a in alerts.values() for c in a.causes}
     # NotFound: the log has no index by that field.
     with suppress(NotFound):
         found = events.recent_events(kind, field, case.subject, limit=EVENTS_SHOWN)
         is_latest = any(event["position"] == last for event in found)
         if not is_latest:
             found = events.recent_events(kind, field, case.subject, limit=EVENTS_SHOWN, until=last)
-        logged = [Logged(event, alerts.get(event["position"])) for event in found]
+        logged = [Logged(e, alerts.get(e["position"]) or triggers.get((kind, e["id"]))) for e in found]
         return Activity(kind, logged, columns_of(found, field), is_latest)
     return None

@@ -22,10 +22,15 @@ class Draft(OfCase):
 
     task = hot_link(Task, related_name="+")
     answers = models.TextField()
-    revision = models.IntegerField()
+    window = models.TextField(help_text="Names the open page that wrote it.")
+    revision = models.BigIntegerField(help_text="Counted by that page.")
 
     class Meta(OfCase.Meta):
         constraints = [models.UniqueConstraint(fields=["task"], name="one_draft_per_task")]
+
+    @property
+    def version(self) -> str:
+        return f"{self.window}:{self.revision}"
 
 
 class Note(OfCase):

@@ -117,6 +117,10 @@ class Alerts:
         return len(self.items) - self.count_shown
 
     @property
+    def all(self) -> list[Alert]:
+        return self._between(0, len(self.items))
+
+    @property
     def shown(self) -> list[Alert]:
         return self._between(max(0, self.closed - CLOSED_SHOWN_MAX), self.count_shown)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from bpmn.engine import effects
-from bpmn.feel import Variables, to_text
+from bpmn.feel import Value, Variables, to_text
 from orchestrator import catalog
 from orchestrator.people.actors import SYSTEM
 from orchestrator.processes import history
@@ -19,6 +19,7 @@ PHRASES = {
     "CompleteTask": "Submitted",
     "Correlate": "Received",
     "Deliver": "Received",
+    "EscalateTask": "Escalated",
     "FailJob": "Failed",
     "FireTimer": "Timer fired",
     "MoveTimer": "Timer moved",
@@ -29,15 +30,26 @@ PHRASES = {
     "SetCandidate": "Candidates changed",
     "SetJobAttempts": "Attempts set",
     "SetVariables": "Variables set",
+    "SnoozeTask": "Snoozed",
     "ThrowJobError": "Error thrown",
     "ThrowTaskError": "Error thrown",
 }
+TOLD = {"until": "until", "groups": "offered to"}
+NOBODY = "nobody"
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    before: Value
+    after: Value
 
 
 @dataclass
 class Entry:
     """One command."""
 
+    step: int
     at: datetime
     actor: str | None
     """None for the system itself."""
@@ -46,6 +58,8 @@ class Entry:
     submitted_task: int = 0
     passed: list[str] = field(default_factory=list)
     variables: Variables = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    """Of the task, and of the variables of a whole process."""
     remarks: list[str] = field(default_factory=list)
 
 
@@ -76,9 +90,24 @@ class Story:
         names = {version: element_names(version) for version in set(versions.values())}
         return {call: names[version] for call, version in versions.items()}
 
+    @cached_property
+    def _changes(self) -> dict[int, list[Change]]:
+        """By step."""
+        known: dict[tuple[int, str], Value] = {}
+        changes = {}
+        for step in self.steps:
+            written: dict[tuple[int, str], Value] = {}
+            for fact in step.facts:
+                if isinstance(fact, effects.VariablesChanged) and fact.scope == fact.call:
+                    written |= {(fact.call, n): fact.variables.get(n) for n in (*fact.variables, *fact.removed)}
+            changes[step.id] = [Change(at[1], known.get(at), now) for at, now in written.items() if now != known.get(at)]
+            known |= written
+        return changes
+
     def _told(self, step: history.PastStep) -> Entry:
         phrase = "Started" if step is self.steps[0] else PHRASES.get(step.action, step.action)
-        entry = Entry(step.at, None if step.actor == SYSTEM.name else step.actor, phrase)
+        entry = Entry(step.id, step.at, None if step.actor == SYSTEM.name else step.actor, phrase)
+        entry.changes += self._changes[step.id]
         for fact in step.facts:
             match fact:
                 case history.Noted():
@@ -104,6 +133,11 @@ class Story:
             entry.submitted_task = details["task"]
         elif "assignee" in details and details["assignee"] != entry.actor:
             entry.phrase = f"Assigned to {details['assignee']}" if details["assignee"] else "Released"
+        elif action == "SnoozeTask" and not details.get("until"):
+            entry.phrase = "Woken"
+        if "assignee" in details or action == "EscalateTask":
+            entry.changes.append(Change("assignee", details.get("before") or NOBODY, details.get("assignee") or NOBODY))
+        entry.changes += [Change(name, None, details[key]) for key, name in TOLD.items() if details.get(key)]
         entry.remarks += [details[name] for name in ("error", "reason") if details.get(name)]
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from typing import IO
 
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.utils.http import content_disposition_header
 
 from orchestrator.tables.writing import csv_lines
@@ -16,14 +17,31 @@ NAME_LENGTH_MAX = 255
 
 
 def download(content: bytes | Iterable[str], name: str, media_type: str = UNKNOWN) -> HttpResponse:
-    last_part = re.split(r"[/\\]", UNPRINTABLE.sub("", name))[-1]
-    headers = {
-        "Content-Disposition": str(content_disposition_header(True, last_part[-NAME_LENGTH_MAX:] or "download")),
-        "Content-Security-Policy": "sandbox; default-src 'none'",
-    }
-    return HttpResponse(content, media_type if MEDIA_TYPE.fullmatch(media_type) else UNKNOWN, headers=headers)
+    return HttpResponse(content, media_type if MEDIA_TYPE.fullmatch(media_type) else UNKNOWN, headers=to_save(name))
+
+
+def download_file(file: IO[bytes], name: str) -> FileResponse:
+    """For what may not fit in memory. The file is closed once it has been sent."""
+    return FileResponse(file, content_type=UNKNOWN, headers=to_save(name))
 
 
 def spreadsheet(rows: Iterable[Iterable[object]], name: str) -> HttpResponse:
     """The first row holds the headings."""
     return download(csv_lines(rows), name, "text/csv")
+
+
+def preview(content: bytes, name: str, media_type: str) -> HttpResponse:
+    """Only for a type that was told from the content and holds no script. PDF viewers do not work in a sandbox."""
+    policy = "default-src 'none'; object-src 'self'; frame-ancestors 'self'"
+    headers = {"Content-Disposition": disposition(name, saves=False), "Content-Security-Policy": policy}
+    return HttpResponse(content, media_type, headers=headers | {"X-Frame-Options": "SAMEORIGIN"})
+
+
+def to_save(name: str) -> dict[str, str]:
+    policy = "sandbox; default-src 'none'"
+    return {"Content-Disposition": disposition(name, saves=True), "Content-Security-Policy": policy}
+
+
+def disposition(name: str, saves: bool) -> str:
+    last_part = re.split(r"[/\\]", UNPRINTABLE.sub("", name))[-1]
+    return str(content_disposition_header(saves, last_part[-NAME_LENGTH_MAX:] or "download"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -15,7 +15,7 @@ from orchestrator.people.actors import Role
 from orchestrator.people.models import User
 from webapp.pages import errors, htmx
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 GET = ("GET", "HEAD")
 POST = ("POST",)
@@ -34,7 +34,7 @@ def page(roles: tuple[Role, ...], methods: tuple[str, ...] = GET) -> Callable[[V
         @never_cache
         @require_http_methods(methods)
         @wraps(view)
-        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
             if not isinstance(request.user, User):
                 return ask_to_sign_in(request)
             try:

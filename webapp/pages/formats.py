@@ -16,6 +16,7 @@ register = template.Library()
 
 NOTHING = "\N{EM DASH}"
 LINE_LENGTH = 80
+FIELDS_IN_A_LINE = 6
 TEXT_LENGTH_MAX = 20_000
 UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 
@@ -78,7 +79,7 @@ def up_to(count: int, highest: int) -> str:
 
 @register.filter
 def is_number(content: Value) -> bool:
-    return type(content) in (int, Decimal)
+    return type(content) in (int, Decimal, float)
 
 
 @register.filter
@@ -92,7 +93,7 @@ def score(number: Value) -> str:
     """Cut rather than rounded, so that it never seems to have reached a threshold that it has not."""
     if not is_number(number):
         return NOTHING
-    cut = (Decimal(number) * 100).to_integral_value(ROUND_FLOOR) / 100
+    cut = (Decimal(str(number)) * 100).to_integral_value(ROUND_FLOOR) / 100
     return format_html('<span class="score">{}{}</span>', fixed(cut), bar(number))
 
 
@@ -104,6 +105,14 @@ def rounded(content: Value) -> str:
     if isinstance(content, bool):
         return "yes" if content else "no"
     return NOTHING if content is None else value(content)
+
+
+@register.filter
+def fact(content: Value) -> str:
+    """A variable as a handler reads it. Numbers keep all their digits, and are not grouped: one may be a year."""
+    if isinstance(content, list) and content and not any(isinstance(item, list | dict) for item in content):
+        content = ", ".join(map(to_text, content))
+    return rounded(content) if content is None or isinstance(content, bool) else value(content)
 
 
 @register.filter
@@ -128,7 +137,7 @@ def value(content: Value) -> str:
 @register.filter
 def prose(content: Value) -> str:
     """What a person wrote is meant to be read in full."""
-    return content if isinstance(content, str) else value(content)
+    return content if isinstance(content, str) else fact(content)
 
 
 @register.simple_tag
@@ -143,6 +152,13 @@ def bar(number: Value, full: Decimal | int = 1, style: str = "") -> str:
 @register.filter
 def member(members: dict[str, Value], name: str) -> Value:
     return members.get(name)
+
+
+@register.filter
+def brief(event: dict[str, Value]) -> list[tuple[str, Value]]:
+    """An event in one line: its time and first fields, or its id if it has no more."""
+    fields = [(name, content) for name, content in event.items() if name not in ("id", "position")]
+    return sorted(fields, key=lambda field: field[0] != "time")[:FIELDS_IN_A_LINE] or pairs(event)
 
 
 @register.filter

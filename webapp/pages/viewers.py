@@ -33,5 +33,6 @@ def instance_diagram(story: Story) -> dict[str, object]:
     }
 
 
-def filled_form(form: Form, variables: Variables) -> object:
-    return json.loads(to_json({"schema": form.schema, "data": variables}))
+def filled_form(form: Form, variables: Variables, outcome: str | None = None) -> object:
+    """`outcome` is the key of the field whose options the keys 1 to 4 choose."""
+    return json.loads(to_json({"schema": form.schema, "data": variables, "outcome": outcome}))

@@ -8,7 +8,13 @@ const ZOOM_STEP = 1.3;
 const COLOURS = { taken: "var(--accent)", active: "var(--accent)", failed: "var(--danger)" };
 
 class ProcessDiagram extends HTMLElement {
-  async connectedCallback() {
+  // Not before it is shown: in a hidden tab its labels could not be measured.
+  connectedCallback() {
+    this.resizes = new ResizeObserver(() => this.offsetWidth && (this.drawn ??= this.draw()).then(() => this.fit()));
+    this.resizes.observe(this);
+  }
+
+  async draw() {
     const { xml, process, marks } = JSON.parse(this.querySelector("script").textContent);
     const container = this.querySelector(".canvas");
     this.viewer = new Viewer({
@@ -25,14 +31,12 @@ class ProcessDiagram extends HTMLElement {
       return;
     }
     this.mark(marks);
-    this.resizes = new ResizeObserver(() => this.fit());
-    this.resizes.observe(container);
     this.addEventListener("click", ({ target }) => this.zoom(target.closest("[data-zoom]")?.dataset.zoom));
   }
 
   disconnectedCallback() {
-    this.resizes?.disconnect();
-    this.viewer.destroy();
+    this.resizes.disconnect();
+    this.viewer?.destroy();
   }
 
   mark(marks) {
@@ -52,6 +56,7 @@ class ProcessDiagram extends HTMLElement {
   }
 
   fit() {
+    if (!this.querySelector(".canvas")) return;
     const canvas = this.viewer.get("canvas");
     canvas.resized();
     const { inner, outer } = canvas.viewbox();

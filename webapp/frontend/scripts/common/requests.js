@@ -1,5 +1,4 @@
 // How pages talk to the server.
-const notices = document.getElementById("notices");
 
 // From the cookie, since signing in again in another tab replaces the token that the page was given.
 document.addEventListener("htmx:config:request", ({ detail }) => {
@@ -24,7 +23,7 @@ function showOffline(offline) {
   document.getElementById("offline").hidden = !offline;
 }
 
-notices.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.closest(".notice").remove());
+document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.closest(".notice").remove());
 
 // The second half of a double click may arrive on the next page, where it would submit another task.
 document.addEventListener("click", (event) => {
