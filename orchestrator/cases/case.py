@@ -100,8 +100,9 @@ class Case:
 
     @property
     def form_variables(self) -> Variables:
-        reads = self.form.reads if self.form else ()
-        return {name: value for name, value in self.variables.items() if name in reads}
+        if self.form is None:
+            return {}
+        return self.form.with_defaults({n: value for n, value in self.variables.items() if n in self.form.reads})
 
 
 MARK = ("evidence", "last_step", "last_note", "last_file")

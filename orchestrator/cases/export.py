@@ -24,7 +24,7 @@ def export_case(task: int, actor: Actor, summarise: Callable[[Timeline], str]) -
     name = record_export(task, actor)
     timeline = Timeline(open_case(task, actor))
     sums = []
-    with ZipFile(packed := TemporaryFile(), "w") as archive:  # noqa: SIM115
+    with ZipFile(packed := TemporaryFile(), "w") as archive:
 
         def add(path: str, content: bytes, method: int = ZIP_DEFLATED) -> None:
             archive.writestr(path, content, method)

@@ -20,7 +20,9 @@ def facts_of(case: Case) -> list[tuple[str, Value]]:
     """Those that the process names, as in `applicant.name, income as Yearly income`, or else all."""
     if declared := catalog.process_of(case.version).properties.get(PROPERTY):
         named = (item.strip().partition(" as ") for item in declared.split(","))
-        found = [(label or path.replace(".", " "), dig(case.variables, tuple(path.split(".")))) for path, _, label in named]
+        found = [
+            (label or path.replace(".", " "), dig(case.variables, tuple(path.split(".")))) for path, _, label in named
+        ]
     else:
         found = list(islice(flattened(unexplained(case)), FACTS_SHOWN))
     return [(label, value) for label, value in found if value not in EMPTY]
@@ -54,7 +56,9 @@ class Table:
 def tables_of(case: Case) -> list[Table]:
     """Such as an invoice's lines. A case with alerts is about those, and its other lists are its bookkeeping."""
     lists = [] if case.alerts else [(name, rows) for name, rows in unexplained(case).items() if is_table(rows)]
-    return [Table(name, columns_in(rows[:ROWS_SHOWN]), rows[:ROWS_SHOWN], len(rows)) for name, rows in lists[:TABLES_SHOWN]]
+    return [
+        Table(name, columns_in(rows[:ROWS_SHOWN]), rows[:ROWS_SHOWN], len(rows)) for name, rows in lists[:TABLES_SHOWN]
+    ]
 
 
 def columns_in(rows: list[Variables]) -> list[str]:

@@ -106,7 +106,11 @@ def choices_in(roots: list[int], deployed: catalog.Catalog) -> dict[int, str]:
     for task in done.defer("instance__snapshot").order_by("id"):
         question = outcome_question(form) if (form := deployed_form(deployed, task)) else None
         # Options that come from a variable are the case's data, not the form's words.
-        if question and question[1].settings.get("values") and first.setdefault(task.root_id, task.element) == task.element:
+        if (
+            question
+            and question[1].settings.get("values")
+            and first.setdefault(task.root_id, task.element) == task.element
+        ):
             path, field = question
             choices[task.root_id] = to_text(as_offered(field, dig(answers.get(task.id), path)))
     return choices

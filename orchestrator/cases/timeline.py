@@ -12,10 +12,12 @@ from orchestrator.cases.case import SHOWN_AS_ALERTS, Case, Mark
 from orchestrator.cases.models import Attachment, Download, Note
 from orchestrator.processes.alerts import Alert
 from orchestrator.processes.models import Task
-from orchestrator.processes.narration import Change, Entry, Story, story_of
+from orchestrator.processes.narration import TOLD, Change, Entry, Story, story_of
+from orchestrator.processes.task_four_eyes import checked_by
 from orchestrator.processes.tasks import deployed_form
 
 MOMENTS_SHOWN = 100
+OF_THE_TASK = ("assignee", *TOLD.values())
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,7 @@ class Moment:
     phrase: str
     mark: Mark = field(default_factory=Mark)
     """What a page must have come to, to have shown it."""
-    element: str = ""
-    """The id of the task that was submitted."""
+    submitted_task: int = 0
     alerts: list[Alert] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -40,7 +41,7 @@ class Moment:
 
     @property
     def is_evidence(self) -> bool:
-        return self.kind not in ("step", "download") or any(change.name != "assignee" for change in self.changes)
+        return self.kind not in ("step", "download") or any(c.name not in OF_THE_TASK for c in self.changes)
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class Timeline:
     @property
     def proposal(self) -> Moment | None:
         """What a four-eyes task checks: the latest answers to a task that it names."""
-        checked = {name.rpartition("/")[2] for name in self.case.task.four_eyes.split()}
-        return next((moment for moment in self.moments if moment.element in checked), None)
+        checked = {task.id for task in checked_by(self.case.task)} if self.case.task.four_eyes else ()
+        return next((moment for moment in self.moments if moment.submitted_task in checked), None)
 
     def evidence_after(self, earlier: Moment) -> list[Moment]:
         later = self.moments[: self.moments.index(earlier)]
-        return [moment for moment in later if moment.kind not in ("step", "download")]
+        return [moment for moment in later if moment.is_evidence]
 
     def _steps(self) -> Iterator[Moment]:
         done = Task.objects.filter(root=self.case.task.root_id).exclude(completed_by=None)
@@ -99,7 +100,7 @@ class Timeline:
             entry.element or entry.phrase,
             entry.phrase if entry.element else "",
             Mark(step=entry.step),
-            element=task.element if task else "",
+            submitted_task=entry.submitted_task,
             alerts=alerts,
             answers=answers_to(form, entry.variables) if form else [],
             changes=changes,

@@ -1,13 +1,10 @@
-"""Taking a task, and answering it."""
+"""Answering a task from its page."""
 
-from contextlib import suppress
-
-from bpmn.errors import Conflict, NotFound
+from bpmn.errors import NotFound
 from bpmn.feel import Variables
 from orchestrator.cases.case import Case, Mark, lock_case, open_case, sees_cases
 from orchestrator.cases.models import Draft
 from orchestrator.cases.timeline import Timeline
-from orchestrator.cases.queues import Queue, tasks_in
 from orchestrator.database import transactional
 from orchestrator.people.actors import Actor
 from orchestrator.processes import ClaimTask, CompleteTask, apply_one
@@ -15,25 +12,10 @@ from orchestrator.processes.models import Task
 from orchestrator.processes.task_commands import SeeEvidence
 from orchestrator.processes.tasks import NewEvidence
 
-
-def take_next(actor: Actor, search: str = "") -> int | None:
-    """Claim the most urgent task that is available. Whoever loses the race for one gets the next."""
-    available = tasks_in(Queue.AVAILABLE, actor, search).values_list("id", flat=True)
-    lost: list[int] = []
-    while (task := available.exclude(id__in=lost).first()) is not None:
-        with suppress(Conflict, NotFound):
-            apply_one(ClaimTask(task, actor=actor))
-            return task
-        lost.append(task)
-    return None
+NOTHING_SEEN = Mark()
 
 
-def next_for(actor: Actor) -> int | None:
-    """Their own tasks come before new ones."""
-    return tasks_in(Queue.MINE, actor).values_list("id", flat=True).first() or take_next(actor)
-
-
-def submit(task: int, actor: Actor, answers: Variables, seen: Mark, alerts_shown: int = 0) -> bool:
+def submit(task: int, actor: Actor, answers: Variables, seen: Mark = NOTHING_SEEN, alerts_shown: int = 0) -> bool:
     """False if the actor had submitted it already; their first answers then stand."""
     try:
         complete(task, actor, answers, seen, alerts_shown)

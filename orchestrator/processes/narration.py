@@ -1,5 +1,6 @@
 """An instance's history in words, under the names that its diagram uses."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -22,8 +23,11 @@ PHRASES = {
     "EscalateTask": "Escalated",
     "FailJob": "Failed",
     "FireTimer": "Timer fired",
+    "MigrateInstance": "Migrated",
     "MoveTimer": "Timer moved",
     "ReleaseHeld": "Received",
+    "RepairInstance": "Repaired",
+    "ResendMessage": "Received",
     "RetryIncident": "Retried",
     "SendMessage": "Received",
     "SendSignal": "Received",
@@ -31,8 +35,16 @@ PHRASES = {
     "SetJobAttempts": "Attempts set",
     "SetVariables": "Variables set",
     "SnoozeTask": "Snoozed",
+    "SuspendInstance": "Suspended",
     "ThrowJobError": "Error thrown",
     "ThrowTaskError": "Error thrown",
+}
+MOVES = {
+    "CancelElement": "Cancelled",
+    "CancelToken": "Cancelled the token",
+    "StartAfter": "Started after",
+    "StartBefore": "Started before",
+    "StartOnFlow": "Started on the flow",
 }
 TOLD = {"until": "until", "groups": "offered to"}
 NOBODY = "nobody"
@@ -83,12 +95,16 @@ class Story:
 
     @cached_property
     def _names(self) -> dict[int, dict[str, str]]:
-        """By call and element."""
-        facts = (fact for step in self.steps for fact in step.facts)
-        versions = {fact.call: fact.version for fact in facts if isinstance(fact, effects.ProcessCalled)}
-        versions[0] = (self.instance.root or self.instance).version_id
-        names = {version: element_names(version) for version in set(versions.values())}
-        return {call: names[version] for call, version in versions.items()}
+        """By call and element. After a migration the newer name wins."""
+        versions = defaultdict(list)
+        for fact in (fact for step in self.steps for fact in step.facts):
+            if isinstance(fact, effects.ProcessCalled):
+                versions[fact.call].append(fact.version)
+            elif isinstance(fact, effects.ProcessMigrated):
+                versions[fact.call] += [fact.source, fact.target]
+        versions[0].append((self.instance.root or self.instance).version_id)
+        names = {version: element_names(version) for ids in versions.values() for version in set(ids)}
+        return {call: dict(item for id in ids for item in names[id].items()) for call, ids in versions.items()}
 
     @cached_property
     def _changes(self) -> dict[int, list[Change]]:
@@ -100,7 +116,9 @@ class Story:
             for fact in step.facts:
                 if isinstance(fact, effects.VariablesChanged) and fact.scope == fact.call:
                     written |= {(fact.call, n): fact.variables.get(n) for n in (*fact.variables, *fact.removed)}
-            changes[step.id] = [Change(at[1], known.get(at), now) for at, now in written.items() if now != known.get(at)]
+            changes[step.id] = [
+                Change(at[1], known.get(at), now) for at, now in written.items() if now != known.get(at)
+            ]
             known |= written
         return changes
 
@@ -128,17 +146,29 @@ class Story:
 
     def _add_note(self, entry: Entry, action: str, details: Variables) -> None:
         if element := details.get("element"):
-            entry.element = next((names[element] for names in self._names.values() if element in names), element)
+            entry.element = self._name_of(element)
         if action == "CompleteTask":
             entry.submitted_task = details["task"]
         elif "assignee" in details and details["assignee"] != entry.actor:
             entry.phrase = f"Assigned to {details['assignee']}" if details["assignee"] else "Released"
         elif action == "SnoozeTask" and not details.get("until"):
             entry.phrase = "Woken"
+        elif details.get("suspended") is False:
+            entry.phrase = "Resumed"
+        elif action == "MigrateInstance" and "target" in details:
+            entry.changes.append(Change("version", details["source"], details["target"]))
+        entry.remarks += map(self._moved, details.get("moves") or ())
         if "assignee" in details or action == "EscalateTask":
             entry.changes.append(Change("assignee", details.get("before") or NOBODY, details.get("assignee") or NOBODY))
         entry.changes += [Change(name, None, details[key]) for key, name in TOLD.items() if details.get(key)]
         entry.remarks += [details[name] for name in ("error", "reason") if details.get(name)]
+
+    def _moved(self, move: Variables) -> str:
+        place = self._name_of(move["element"]) if "element" in move else move.get("flow") or move.get("token")
+        return f"{MOVES.get(move['move'], move['move'])} {place}"
+
+    def _name_of(self, element: str) -> str:
+        return next((names[element] for names in self._names.values() if element in names), element)
 
 
 def story_of(instance: Instance) -> Story:

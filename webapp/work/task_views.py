@@ -20,6 +20,7 @@ from orchestrator.cases.timeline import Timeline
 from orchestrator.processes import AssignTask, ClaimTask, apply_one
 from orchestrator.processes.task_commands import SnoozeTask
 from orchestrator.processes.tasks import NewEvidence
+from orchestrator.queues.taking import next_for
 from webapp.pages import htmx
 from webapp.pages.areas import WORK
 from webapp.pages.entry import POST, Request, checked, page
@@ -110,7 +111,7 @@ def submit(request: Request, id: int) -> HttpResponse:
     if not is_first:
         messages.warning(request, "You had submitted this task already. Your first answers stand.")
         return htmx.go_to(reverse("work:start"))
-    following = working.next_for(actor) if sent["then"] == "next" else None
+    following = next_for(actor) if sent["then"] == "next" else None
     messages.success(request, "Submitted. This is your next task." if following else "Submitted.")
     return htmx.go_to(reverse("work:task", args=[following]) if following else reverse("work:start"))
 

@@ -3,11 +3,12 @@ from decimal import Decimal
 import pytest
 
 from orchestrator import catalog
-from orchestrator.cases import evidence, past, working
+from orchestrator.cases import evidence, related, working
 from orchestrator.cases.case import open_case
+from orchestrator.cases.timeline import Timeline
 from orchestrator.events import recent_events, rules_of
 from orchestrator.processes import alerts
-from orchestrator.processes.narration import story_of
+from orchestrator.processes.tasks import NewEvidence
 from tests.support.cases import fraud_files, pay, task_of
 from tests.support.instances import person
 
@@ -26,7 +27,7 @@ def case_of(card, actor=ANN):
 
 def give_verdict(rig, card, shown, verdict="fraud", note=""):
     task = task_of(card)
-    working.submit(task, ANN, {"verdict": verdict, "note": note}, shown)
+    working.submit(task, ANN, {"verdict": verdict, "note": note}, open_case(task, ANN).mark, shown)
     rig.advance(seconds=1)
     return task
 
@@ -98,28 +99,25 @@ def test_activity_ends_at_the_alert_when_much_has_happened_since(rig, monkeypatc
     assert (activity.is_latest, [logged.amount for logged in activity.events]) == (False, [600, 10])
 
 
+def test_an_alert_that_joins_as_the_verdict_is_submitted_stops_it(rig):
+    pay(rig, "C1", 600)
+    opened = case_of("C1")
+    pay(rig, "C1", 700)
+
+    with pytest.raises(NewEvidence):
+        working.submit(opened.task.id, ANN, {"verdict": "genuine"}, opened.mark, 1)
+
+    [news] = Timeline(case_of("C1")).news(opened.mark, "ann")
+    assert [(alert.number, alert.amount) for alert in news.alerts] == [(2, 700)]
+
+
 def test_an_earlier_case_gives_its_verdict_to_all_and_opens_only_for_its_handler(rig):
     pay(rig, "C1", 600)
     task = give_verdict(rig, "C1", 1, "genuine", note="Rang the customer")
     pay(rig, "C1", 700)
     pay(rig, "C2", 700)
 
-    [for_ann], [for_bob] = past.earlier_cases(case_of("C1"), ANN), past.earlier_cases(case_of("C1"), BOB)
+    [for_ann], [for_bob] = related.earlier_cases(case_of("C1"), ANN), related.earlier_cases(case_of("C1"), BOB)
 
-    assert [choice.value for choice in for_bob.choices] == ["Genuine"]
-    assert (for_ann.task, for_bob.task, for_bob.decided_by) == (task, None, "ann")
-    assert past.earlier_cases(case_of("C2"), ANN) == []
-
-
-def test_the_timeline_says_who_answered_what(rig):
-    pay(rig, "C1", 600)
-    working.take_next(ANN)
-    task = give_verdict(rig, "C1", 1, note="Stolen")
-
-    timeline = past.timeline_of(story_of(open_case(task, ANN).task.instance))
-
-    assert [(e.phrase, e.actor, {a.label: a.value for a in answers}) for e, answers in timeline[1:]] == [
-        ("Submitted", "ann", {"Verdict": "Fraud", "Note": "Stolen"}),
-        ("Claimed", "ann", {}),
-        ("Started", None, {}),
-    ]
+    assert (for_ann.task, for_bob.task, for_bob.choice) == (task, None, "Genuine")
+    assert related.earlier_cases(case_of("C2"), ANN) == []

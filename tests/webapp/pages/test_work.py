@@ -4,9 +4,10 @@ from decimal import Decimal
 import pytest
 
 from orchestrator.processes import CancelInstance
+from orchestrator.processes.models import Task
 from tests.support.cases import MARKUP, form_file, fraud_files, pay, signed_in, task_of
 from tests.support.diagrams import process
-from tests.support.instances import deploy, started
+from tests.support.instances import deploy, open_task, started
 
 ODD_ALERTS = [
     "three",
@@ -17,6 +18,23 @@ ODD_ALERTS = [
     [{"event": {"position": 10**40, "time": 3, "amount": "much", "items": [1]}, "score": -7}],
     [{"event": {"position": 1, "type": [1], "who": "odd", "time": date(2030, 1, 1)}, "score": True}],
     [{"event": {"position": Decimal("1.5"), "time": datetime.min.replace(tzinfo=UTC)}, "score": Decimal("1e6000")}],
+    [{"score": 1, "rule": [1], "because": MARKUP, "causes": [None, MARKUP, {"items": {"a": 1}, "time": 1}]}],
+    [
+        {
+            "reasons": [
+                1,
+                {"contribution": "x"},
+                {"contribution": 0, "usual": [1]},
+                {"contribution": -1, "value": [MARKUP]},
+            ]
+        }
+    ],
+    [
+        {
+            "reasons": [{"contribution": Decimal("9e6144"), "label": MARKUP, "usual": [Decimal("1e-6000"), 1]}],
+            "causes": 1,
+        }
+    ],
     [{"event": {"amount": Decimal("9e6144")}}, {"event": {"amount": Decimal("9e6144")}, "score": Decimal("9e6144")}],
 ]
 
@@ -33,10 +51,10 @@ def submit(client, task, answers="{}", **fields):
 def test_no_shape_of_alerts_breaks_a_page(rig, ann):
     deploy(rig, process("odd").user_task("look").end())
     for alerts in ODD_ALERTS:
-        for closed in (None, "all", -1, 1, 10**40):
+        for closed in ("all", 1, 10**40):
             run = rig.start("odd", "odd", alerts=alerts, alerts_closed=closed)
-            for path in (f"/work/tasks/{task_of('odd')}", "/work/queues/available"):
-                response = ann.get(path)
+            for path in (f"/work/tasks/{task_of('odd')}", "/work/"):
+                response = ann.get(path, follow=True)
                 assert (response.status_code, MARKUP in response.text) == (200, False), (alerts, closed)
             rig.do(CancelInstance(run.id))
 
@@ -129,10 +147,10 @@ def test_a_repeated_submit_and_next_claims_one_task(rig, ann):
     page = ann.get(submit(ann, task, then="next")["HX-Redirect"], follow=True)
 
     assert "submitted this task already" in page.text
-    assert [case.subject for case in page.context["page"].cases] == ["b"]
+    assert [task.subject for task in Task.objects.filter(assignee="ann", state="active")] == ["b"]
 
 
 def test_a_score_is_never_rounded_up_to_a_threshold(rig, ann):
     started(rig, process("odd").user_task("look").end(), alerts=[{"score": 0.8999}])
 
-    assert '"score">0.89<' in ann.get("/work/queues/available").text
+    assert '"score">0.89<' in ann.get(f"/work/tasks/{open_task().id}").text

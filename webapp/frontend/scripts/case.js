@@ -42,11 +42,12 @@ upload.addEventListener("change", async () => {
 function send(file) {
   const query = new URLSearchParams({ name: file.name, seen: document.getElementById("seen").value });
   const asItIs = ({ detail: { ctx } }) => {
+    clearTimeout(ctx.requestTimeout); // a large file may take minutes
     ctx.request.body = file;
     ctx.request.headers["Content-Type"] = "application/octet-stream";
   };
-  upload.addEventListener("htmx:before:request", asItIs, { once: true });
-  return window.htmx.ajax("POST", `${upload.dataset.url}?${query}`, { source: upload, swap: "none" });
+  upload.parentElement.addEventListener("htmx:before:request", asItIs, { once: true });
+  return window.htmx.ajax("POST", `${upload.dataset.url}?${query}`, { source: upload.parentElement, swap: "none" });
 }
 
 // New evidence is shown at the top, wherever the handler had scrolled to.
