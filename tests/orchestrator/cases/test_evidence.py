@@ -12,7 +12,7 @@ from orchestrator.database import copying, prepare
 from orchestrator.database.home import embedded_database
 from orchestrator.database.switching import using
 from orchestrator.processes import AssignTask, ClaimTask, SetVariables
-from orchestrator.processes.erasing import erase_instances_of
+from  import erase_instances_of
 from orchestrator.processes.models.links import Link
 from orchestrator.processes.task_commands import SnoozeTask
 from orchestrator.processes.tasks import NewEvidence

@@ -187,7 +187,7 @@ def test_a_checker_sees_the_proposal_adds_evidence_and_is_stopped_by_that_of_oth
 
     (tmp_path / "id.gif").write_bytes(DOT)
     (tmp_path / "page.html").write_text("<script>alert(1)</script>")
-    with open(tmp_path / "film.mp4", "wb") as film:
+    with (tmp_path / "film.mp4").open("wb") as film:
         film.truncate(settings.LIMITS.attachment_bytes + 1)
     page.get_by_label("Attach files").set_input_files([tmp_path / n for n in ("film.mp4", "id.gif", "page.html")])
     expect(page.locator("#upload-refusal")).to_contain_text("film.mp4 is larger than the 50 MB")
@@ -228,7 +228,7 @@ def test_a_party_fills_in_its_form_where_values_stay_text(visit, rig):
             "ask", {"type": "text", "text": "For {{name}}"}, {"type": "textfield", "key": "reply", "label": "Reply"}
         )
     )
-    run = started(rig, process("ask").user_task("ask", form="ask", assignee="pat").end(), name="<b>Kim</b> [a](/b)")
+    run = started(rig, process("asking").user_task("ask", form="ask", assignee="pat").end(), name="<b>Kim</b> [a](/b)")
     page = visit("pat", "party")
     page.keyboard.press("j")
     leave_by(page, "Enter")
