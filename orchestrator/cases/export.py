@@ -10,6 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from msgspec import json
 
 from bpmn.feel import Variables, to_json
+from bpmn.pictures import to_svg
 from orchestrator import clock
 from orchestrator.cases import files
 from orchestrator.cases.case import Case, lock_case, open_case
@@ -32,6 +33,7 @@ def export_case(task: int, actor: Actor, summarise: Callable[[Timeline], str]) -
 
         add("summary.html", summarise(timeline).encode())
         add("case.json", json.format(to_json(record_of(timeline, actor))).encode())
+        add("process.svg", picture_of(timeline).encode())
         for file in timeline.files:
             add(path_of(file), files.content_of(file), ZIP_STORED)
         archive.writestr("SHA256SUMS", "".join(sums))
@@ -45,6 +47,12 @@ def record_export(task: int, actor: Actor) -> str:
     root = lock_case(task, actor)
     files.record_download(root, actor, Download.Way.EXPORTED, name := f"case-{root}.zip")
     return name
+
+
+def picture_of(timeline: Timeline) -> str:
+    version, path = timeline.case.version, timeline.story.path
+    marks = {"taken": path.completed + path.flows, "active": path.active}
+    return to_svg(version.file, version.content(), version.key, marks)
 
 
 def path_of(file: Attachment) -> str:

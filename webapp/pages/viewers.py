@@ -3,21 +3,20 @@
 import json
 from collections.abc import Iterable
 
-from lxml import etree
-
 from bpmn.feel import Variables, to_json
 from bpmn.forms import Form
-from bpmn.xml import parse_xml
+from bpmn.pictures import with_layout
 from orchestrator import catalog
+from orchestrator.catalog.contents import remembering
 from orchestrator.catalog.models import Version
 from orchestrator.processes.narration import Story, element_name
 from orchestrator.processes.standing import open_incidents_of
 
+laid_out = remembering(with_layout, 64)
+
 
 def plain_diagram(version: Version) -> dict[str, object]:
-    # Through the parser, which knows the encoding that the file declares.
-    xml = etree.tostring(parse_xml(version.file, version.content()), encoding="unicode")
-    return {"xml": xml, "process": version.key, "marks": {}, "description": version.name or version.key}
+    return {"xml": laid_out(version), "process": version.key, "marks": {}, "description": version.name or version.key}
 
 
 def instance_diagram(story: Story) -> dict[str, object]:

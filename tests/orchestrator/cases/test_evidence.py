@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from django.db import transaction
 
 from bpmn.errors import Conflict, Forbidden, NotFound, Rejection
 from orchestrator.cases import files, models, notes, working
@@ -11,11 +10,12 @@ from orchestrator.cases.timeline import Timeline
 from orchestrator.database import copying, prepare
 from orchestrator.database.home import embedded_database
 from orchestrator.database.switching import using
+from orchestrator.people.actors import SYSTEM
 from orchestrator.processes import AssignTask, ClaimTask, SetVariables
-from  import erase_instances_of
 from orchestrator.processes.models.links import Link
 from orchestrator.processes.task_commands import SnoozeTask
 from orchestrator.processes.tasks import NewEvidence
+from orchestrator.solutions.removing import remove
 from tests.support.cases import assessment, task_of
 from tests.support.instances import person
 
@@ -105,8 +105,7 @@ def test_a_backup_holds_all_that_was_added_and_erasing_the_case_leaves_none(run,
     save_draft(task, ANN, Saving({"why": "Sound"}, "a", 1))
 
     copying.back_up(tmp_path / "backup")
-    with transaction.atomic():
-        erase_instances_of([run.stored().version_id])
+    remove(run.stored().revision, SYSTEM, cascade=True)
 
     assert [table for table in TABLES if table.objects.exists()] == []
     with pytest.raises(NotFound):

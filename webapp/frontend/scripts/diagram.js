@@ -2,6 +2,7 @@
 import Viewer from "bpmn-js/lib/NavigatedViewer";
 import "../styles/diagram.css";
 
+const FONT = '"Inter Variable", sans-serif';
 const MARGIN = 20;
 const ZOOM_STEP = 1.3;
 // Later marks win.
@@ -17,7 +18,10 @@ class ProcessDiagram extends HTMLElement {
   async draw() {
     const { xml, process, marks } = JSON.parse(this.querySelector("script").textContent);
     const container = this.querySelector(".canvas");
+    // Labels are measured once, and would break mid-word in a font that comes later or is wider than Arial.
+    await document.fonts.load(`12px ${FONT}`);
     this.viewer = new Viewer({
+      textRenderer: { defaultStyle: { fontFamily: FONT, fontSize: 12 }, externalStyle: { fontSize: 10.5 } },
       container,
       zoomScroll: { enabled: false },
       bpmnRenderer: { defaultFillColor: "var(--surface)", defaultStrokeColor: "var(--diagram-line)" },
