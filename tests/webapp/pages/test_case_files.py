@@ -9,10 +9,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from orchestrator.cases import working
 from orchestrator.cases.files import plain_name
 from orchestrator.cases.models import Attachment, Download
-from orchestrator.processes import AssignTask
+from orchestrator.processes import AssignTask, CancelInstance
 from tests.support.cases import MARKUP, assessment, signed_in, task_of
+from tests.support.instances import person
 
 HTMX = {"HX-Request": "true"}
 
@@ -104,7 +106,7 @@ def test_the_export_holds_the_whole_case_under_its_hashes(ann, case):
     upload(ann, case, "same.txt", b"one")
     upload(ann, case, "../same.txt", b"two")
     ann.post(f"{case}/notes", {"text": MARKUP})
-    ann.post(f"{case}/submit", {"answers": '{"outcome": "refuse"}', "seen": ann.get(case).context["seen"]})
+    ann.post(f"{case}/submit", {"answers": '{"outcome": "refuse"}', "seen": str(ann.get(case).context["seen"])})
 
     archive = ZipFile(io.BytesIO(ann.get(f"{case}/export").getvalue()))
 
@@ -127,7 +129,7 @@ def test_the_page_asks_as_many_questions_of_a_long_story_as_of_a_short_one(rig, 
         for round in range(rounds):
             earlier = rig.start("assessment", "L1", payee=[round, "DE02"])
             earlier.complete("assess", outcome="grant")
-            earlier.complete("approve")
+            working.submit(task_of("L1"), person("bob"), {})
             rig.start("assessment", f"other-{rounds}-{round}", payee=[round, "DE02"])
         run = rig.start("assessment", "L1", payee=[*range(rounds), "DE02"])
         run.complete("assess", outcome="grant")
@@ -138,7 +140,7 @@ def test_the_page_asks_as_many_questions_of_a_long_story_as_of_a_short_one(rig, 
         with CaptureQueriesContext(connection) as queries:
             assert "Proposal" in ann.get(case).text
         count = len(queries)
-        run.complete("approve")
+        rig.do(CancelInstance(run.id))
         return count
 
     assert queries_after(1) == queries_after(6) <= 25
