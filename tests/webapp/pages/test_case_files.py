@@ -9,10 +9,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from orchestrator.cases import working
 from orchestrator.cases.files import plain_name
 from orchestrator.cases.models import Attachment, Download
-from orchestrator.processes import AssignTask, CancelInstance
+from orchestrator.processes import AssignTask, CancelInstance, CompleteTask
 from tests.support.cases import MARKUP, assessment, signed_in, task_of
 from tests.support.instances import person
 
@@ -129,7 +128,7 @@ def test_the_page_asks_as_many_questions_of_a_long_story_as_of_a_short_one(rig, 
         for round in range(rounds):
             earlier = rig.start("assessment", "L1", payee=[round, "DE02"])
             earlier.complete("assess", outcome="grant")
-            working.submit(task_of("L1"), person("bob"), {})
+            rig.do(CompleteTask(task_of("L1"), actor=person("bob")))
             rig.start("assessment", f"other-{rounds}-{round}", payee=[round, "DE02"])
         run = rig.start("assessment", "L1", payee=[*range(rounds), "DE02"])
         run.complete("assess", outcome="grant")
