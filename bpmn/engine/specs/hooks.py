@@ -1,6 +1,7 @@
 """Listeners, pre- and post-scripts, and calls to Java. Each is a token inside the visit that waits for it."""
 
 from bpmn.diagram.human_work import HumanWork
+from bpmn.diagram.model import Moment
 from bpmn.engine import readings, scopes
 from bpmn.engine.specs.base import Spec
 from bpmn.engine.specs.tasks import JobTask, ScriptTask

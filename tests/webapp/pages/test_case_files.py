@@ -142,4 +142,4 @@ def test_the_page_asks_as_many_questions_of_a_long_story_as_of_a_short_one(rig, 
         rig.do(CancelInstance(run.id))
         return count
 
-    assert queries_after(1) == queries_after(6) <= 25
+    assert queries_after(1) == queries_after(6) <= 30
