@@ -36,20 +36,24 @@ def check_size(name: str, size: int) -> None:
         raise TooLarge(f"the file {plain_name(name)} {size_refusal()}")
 
 
-@transactional
 def attach(task: int, actor: Actor, name: str, content: bytes) -> Attachment:
     """The same bytes under the same name are kept once, so an upload can be repeated."""
     actor.require(Role.HANDLER, Role.LEAD)
     check_size(name := plain_name(name), len(content))
     if not content:
         raise Rejection(f"the file {name} is empty")
-    identity = {"name": name, "sha256": sha256(content).hexdigest(), "root_id": lock_case(task, actor)}
+    return store(task, actor, name, content, sha256(content).hexdigest())
+
+
+@transactional
+def store(task: int, actor: Actor, name: str, content: bytes, digest: str) -> Attachment:
+    root = lock_case(task, actor)
     media_type = next((kind for kind, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), "")
     details = {"actor": actor.name, "at": clock.now(), "size": len(content), "media_type": media_type}
-    file, is_new = Attachment.objects.get_or_create(details, **identity)
+    file, is_new = Attachment.objects.get_or_create(details, root_id=root, name=name, sha256=digest)
     if is_new:
         AttachmentContent.objects.create(attachment=file, content=content)
-        tasks.add_evidence(file.root_id, actor)
+        tasks.add_evidence(root, actor)
     return file
 
 
