@@ -97,6 +97,13 @@ class Cancel(Struct, frozen=True):
     """End the root instance and all that it calls."""
 
 
+class Assigned(Struct, frozen=True):
+    """An open task has changed hands."""
+
+    token: int
+    user: str | None
+
+
 class Modify(Struct, frozen=True):
     """All of these in order, and only then does anything run."""
 
@@ -112,4 +119,4 @@ class Migrate(Struct, frozen=True):
     call: int = 0
 
 
-Command = Start | Complete | ThrowError | SetVariables | Retry | Cancel | Modify | Migrate
+Command = Start | Complete | ThrowError | SetVariables | Retry | Cancel | Assigned | Modify | Migrate

@@ -5,17 +5,30 @@ from datetime import datetime
 from msgspec import Struct
 
 from bpmn.engine import scopes
-from bpmn.engine.commands import Cancel, Command, Complete, Migrate, Modify, Retry, SetVariables, Start, ThrowError
+from bpmn.engine.commands import (
+    Assigned,
+    Cancel,
+    Command,
+    Complete,
+    Migrate,
+    Modify,
+    Retry,
+    SetVariables,
+    Start,
+    ThrowError,
+)
 from bpmn.engine.context import Catalog, Limits
 from bpmn.engine.effects import Effect
 from bpmn.engine.instance import Instance
 from bpmn.engine.snapshot import load, save
 from bpmn.engine.specs.base import FAULTS
 from bpmn.engine.specs.build import specs_of
+from bpmn.engine.specs.hooks import assigned
 from bpmn.engine.specs.raising import throw
 from bpmn.engine.surgery import finishing
 from bpmn.engine.surgery.migrating import Migration
 from bpmn.engine.surgery.moving import Mover
+from bpmn.engine.surgery.nesting import pass_start
 from bpmn.engine.tokens import ARMED, WORKING, Fault, Token
 from bpmn.errors import Blocked, Conflict, NotFound, Rejection, TooLarge
 from bpmn.feel import Variables
@@ -96,6 +109,8 @@ def _carry_out(instance: Instance, command: Command) -> list[Effect]:
             token = _waiting(instance, command.token, "incident")
             token.end_wait()
             token._ready()
+        case Assigned():
+            assigned(_waiting(instance, command.token, "task"), command.user)
         case Cancel():
             instance.task_tree.cancel()
     return instance.run_to_rest()
@@ -155,7 +170,7 @@ def _start(instance: Instance, command: Start) -> None:
     instance.spec = specs_of(process)
     root = instance.task_tree = Token(instance, instance.spec.start, None, 0)
     root.version = command.version
-    if getattr(process, "asks_execution", False):
+    if process.asks_execution:
         root.internal_data["origin"] = [command.instance, command.started_by]
     planned = _admit(root, command.variables, local=True)
     by_event = not command.moves and starts[0].kind != "plain"
@@ -169,6 +184,7 @@ def _start(instance: Instance, command: Start) -> None:
         root.internal_data["key"] = command.business_key
     if command.moves:
         root.stage = WORKING
+        pass_start(root)
     else:
         root._ready()
 

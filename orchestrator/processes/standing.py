@@ -1,21 +1,37 @@
 """Where one instance stands, and why it waits."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from django.db.models import QuerySet
+from django.utils.timesince import timesince
 
 from bpmn.errors import NotFound
 from bpmn.feel import Variables
 from orchestrator import clock
 from orchestrator.processes import history
 from orchestrator.processes.instances import variables_of
-from orchestrator.processes.models import Incident, Instance, Job, State, Subscription, Task, Timer, Wait
+from orchestrator.processes.models import (
+    ExpiredMessage,
+    HeldMessage,
+    Incident,
+    Instance,
+    Job,
+    State,
+    Step,
+    Subscription,
+    Task,
+    Timer,
+    Topic,
+    Wait,
+)
 from orchestrator.processes.narration import Story, element_name
 from orchestrator.processes.task_audiences import read_audience
 
 SHOWN_MAX = 50
+NEAR_MISSES_READ = 1000
 W = TypeVar("W", bound=Wait)
 
 
@@ -76,6 +92,9 @@ def reasons_of(instance: Instance) -> list[Reason]:
     def reason(wait: Wait, text: str, until: datetime | None = None, task: int | None = None) -> Reason:
         return Reason(element_name(instance.version_id, wait.element), text, wait.created_at, until, task)
 
+    if instance.suspended:
+        step = Step.objects.filter(root=instance.tree, action="SuspendInstance").latest("id")
+        return [Reason("", f"{step.actor} has suspended it", step.at)]
     tasks = of(instance, Task.objects.filter(state=State.ACTIVE))
     jobs = of(instance, Job.objects.exclude(available_at=None))
     timers = of(instance, Timer.objects.exclude(due=None))
@@ -97,12 +116,41 @@ def about_task(task: Task) -> str:
 
 def about_job(job: Job, now: datetime) -> tuple[str, datetime | None]:
     if job.available_at is None or job.available_at <= now:
-        return f"No worker for {job.topic} has taken the job", None
+        return about_topic(job.topic, now), None
     if job.worker:
         return f"The worker {job.worker} holds the {job.topic} job", job.available_at
     return f"The {job.topic} job has failed, and backs off", job.available_at
 
 
+def about_topic(name: str, now: datetime) -> str:
+    topic = Topic.objects.filter(name=name).first()
+    if topic and topic.paused:
+        return f"The topic {name} is paused"
+    if topic is None or topic.polled_at is None:
+        return f"No worker for {name} has ever asked for a job"
+    if now - topic.polled_at < timedelta(minutes=1):
+        return f"No worker for {name} has taken the job yet, though one is asking"
+    silence = timesince(topic.polled_at, now, depth=1).replace("\xa0", " ")
+    return f"No worker has asked for {name} for {silence}"
+
+
 def about_subscription(subscription: Subscription) -> str:
     key = f" with the key “{subscription.key}”" if subscription.key else ""
-    return f"Listens for the {subscription.kind} “{subscription.name}”{key}"
+    listens = f"Listens for the {subscription.kind} “{subscription.name}”{key}"
+    if subscription.kind != "message":
+        return listens
+    for model in (HeldMessage, ExpiredMessage):
+        came = model.objects.filter(name=subscription.name).order_by("-id").values_list("key", "problem")
+        for their_key, problem in [*came.filter(key=subscription.key)[:1], *came[:NEAR_MISSES_READ]]:
+            if their_key == subscription.key:
+                return (
+                    f"{listens}; one came, and {f'was refused: {problem}' if problem else 'expired before it listened'}"
+                )
+            if plain_key(their_key) == plain_key(subscription.key):
+                return f"{listens}; one came with the key “{their_key}”"
+    return listens
+
+
+def plain_key(key: str) -> str:
+    """Without what senders differ in by mistake: case, spaces, punctuation, leading zeros and a decimal point."""
+    return re.sub(r"(?<![0-9])0+(?=[0-9])|[\W_]", "", key.casefold().removesuffix(".0"))

@@ -10,10 +10,10 @@ from bpmn.engine.specs.base import FAULTS, Spec, walk
 from bpmn.engine.specs.compensation import Record
 from bpmn.engine.specs.listeners import TimerListener
 from bpmn.engine.specs.loops import MultiInstanceBody
-from bpmn.engine.surgery.nesting import label
-from bpmn.engine.tokens import Token
+from bpmn.engine.surgery.nesting import label, pass_start
+from bpmn.engine.tokens import ARMED, WORKING, Token
 from bpmn.errors import Blocked
-from bpmn.feel import to_text
+from bpmn.feel import Variables, to_text
 
 Renamed = Callable[[str], Spec | None]
 
@@ -34,6 +34,8 @@ def carry_notes(token: Token, renamed: Renamed) -> None:
         if (start := renamed(notes["start"][0])) is None or start.element not in spec.element.children:
             raise Blocked([f"it is about to start at {notes['start'][0]}, which is not mapped"])
         notes["start"] = [start.name, *notes["start"][1:]]
+    if "last" in notes and (last := renamed(notes["last"])):
+        notes["last"] = last.element.id
     if isinstance(spec, MultiInstanceBody) and spec.loop.output and "total" in notes:
         notes.setdefault("outputs", [None] * notes["total"])
 
@@ -60,6 +62,25 @@ def listeners_kept(old: Spec, new: Spec, mapping: Mapping[str, str], renewed: Co
     return kept
 
 
+def carry_hooks(token: Token, old: Spec) -> dict[Spec, Spec]:
+    """A visit that is among its execution or task listeners can go on only among their likes."""
+    new, notes = token.task_spec, token.internal_data
+
+    def kinds(spec: Spec) -> list[object]:
+        return [(type(each), each.hook.moment, each.hook.event, each.hook.flow) for each in spec.hooks if each.hook]
+
+    if not {flow.id for flow in new.element.outgoing}.issuperset(notes.get("route", ())):
+        raise Blocked([f"it is leaving {label(old.element)} by a flow that the new version lacks"])
+    if kinds(old) == kinds(new):
+        return dict(zip(old.hooks, new.hooks, strict=True))
+    is_at_work = token.stage in (ARMED, WORKING)
+    if any(each.task_spec.hook for each in token.listeners.values()) or ("hooks" in notes and not is_at_work):
+        raise Blocked([f"the listeners of {label(old.element)} are running, and the new version has others"])
+    if token.stage >= ARMED:
+        pass_start(token)
+    return {}
+
+
 def carry_listener(token: Token, new: Spec) -> None:
     old, token.task_spec = token.task_spec, new
     if isinstance(new, TimerListener) and token.wait == "timer" and not new.catcher.element.interrupting:
@@ -67,10 +88,12 @@ def carry_listener(token: Token, new: Spec) -> None:
         if old.event.form != new.event.form or "text" not in token.internal_data:
             # It keeps its due time, and needs to know what comes after that.
             try:
-                text = readings.text("the timer", new.event.when, token)
+                timer: Variables = {"text": readings.text("the timer", new.event.when, token)}
+                if new.event.calendar:
+                    timer["calendar"] = readings.text("the calendar", new.event.calendar, token)
             except FAULTS as fault:
                 raise Blocked([f"{label(new.element)}: {fault}"]) from None
-            token.internal_data = {"text": text, "fired": 0, "due": token.workflow.now}
+            token.internal_data = timer | {"fired": 0, "due": token.workflow.now}
 
 
 def flow_like(came: Flow, join: Spec, source: Spec | None) -> Flow | None:

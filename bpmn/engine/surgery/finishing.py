@@ -4,6 +4,7 @@ Each scope's tokens are played through its diagram, with every condition going e
 joins. One token is moved at a time, in one order: which goes first changes no deadlock, and keeps the search small.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -125,24 +126,22 @@ class Net:
         return tuple(sorted(spot for spot in spots if spot.name in self.matters))
 
     def following(self, marking: Marking) -> Iterator[Marking]:
-        rest = list(marking)
         if free := next((spot for spot in marking if spot.via == FREE), None):
-            rest.remove(free)
-            spec = self.specs[free.name]
+            rest, spec = _without(marking, [free]), self.specs[free.name]
             if _ends_scope(spec):
                 yield ()
             else:
                 yield from (self._arrived(rest, spots) for spots in self._departures(spec))
             return
-        # Joins that wait for whatever may still come are asked last.
+        # Joins that wait for whatever may still come are asked last, and in every order.
         joins = [self.specs[name] for name in dict.fromkeys(spot.name for spot in marking)]
         for join in sorted(joins, key=lambda join: isinstance(join, InclusiveGateway)):
             if taken := self._taken_by(join, marking):
-                for spot in taken:
-                    rest.remove(spot)
+                rest = _without(marking, taken)
                 passed = join.activity.name if isinstance(join, Quorum) else join.name
                 yield self.marking(rest if isinstance(join, ComplexGateway) else [*rest, Spot(passed)])
-                return
+                if not isinstance(join, InclusiveGateway):
+                    return
 
     def _taken_by(self, join: Spec, marking: Marking) -> list[Spot]:
         here = [spot for spot in marking if spot.name == join.name]
@@ -181,6 +180,10 @@ class Net:
 
 
 _net = lru_cache(maxsize=512)(Net)
+
+
+def _without(marking: Marking, spots: list[Spot]) -> list[Spot]:
+    return list((Counter(marking) - Counter(spots)).elements())
 
 
 def _can_jam(spec: Spec) -> bool:

@@ -109,7 +109,7 @@ class Migration:
         carrying.carry_notes(token, self.renamed)
         if isinstance(new, Join) and "via" in token.internal_data and token.stage <= WORKING:
             self._carry_arrival(token, old)
-        kept = carrying.listeners_kept(old, new, self.mapping, self.order.renewed)
+        kept = carrying.listeners_kept(old, new, self.mapping, self.order.renewed) | carrying.carry_hooks(token, old)
         for listener in list(token.listeners.values()):
             if successor := kept.get(listener.task_spec):
                 carrying.carry_listener(listener, successor)

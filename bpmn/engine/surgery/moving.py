@@ -100,6 +100,8 @@ class Mover:
         self.placed.append(token)
 
     def _outset(self, process: Token, move: StartAt) -> Token:
+        if process.stage != WORKING:
+            raise Rejection("the process waits for its start or end listeners; nothing can be started in it now")
         if move.inside in (None, move.call):
             return process
         token = self.instance.tasks.get(move.inside or 0)

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from bpmn.diagram.model import Element
+from bpmn.diagram.model import Element, Moment
 from bpmn.engine import scopes
 from bpmn.engine.specs.base import FAULTS, Spec
 from bpmn.engine.specs.build import ProcessSpec
@@ -44,7 +44,7 @@ def spawn_in(scope: Token, spec: Spec, variables: Variables) -> Token:
         if loop.sequential and len(scope.inner) > 1:
             raise Rejection(f"{label(body.element)} takes its items one at a time; cancel the current one first")
         own: Variables = dict.fromkeys(filter(None, (loop.output_variable, loop.item)))
-        variables = own | {"loopCounter": index + loop.first_index} | variables
+        variables = own | {loop.index: index + loop.first_index} | variables
         for name, value in (("items", variables.get(loop.item or "")), ("outputs", None)):
             if name in notes:
                 notes[name] = [*notes[name][:index], value, *notes[name][index:]]
@@ -66,6 +66,7 @@ def open_scope(parent: Token, spec: Spec) -> Token:
     except FAULTS as fault:
         raise Rejection(f"{label(spec.element)} cannot be entered: {fault}") from None
     token.stage = WORKING
+    pass_start(token)
     if isinstance(spec, MultiInstanceBody):
         token.internal_data.update(
             {"total": 0, "started": 0, "completed": 0} | ({"outputs": []} if spec.loop.output else {})
@@ -75,6 +76,13 @@ def open_scope(parent: Token, spec: Spec) -> Token:
     elif isinstance(spec, AdHocSubprocess):
         token.internal_data["left"] = []
     return token
+
+
+def pass_start(token: Token) -> None:
+    """Its start listeners count as run."""
+    token.internal_data.pop("hooks", None)
+    if count := sum(1 for spec in token.task_spec.hooks if spec.hook and spec.hook.moment <= Moment.START):
+        token.internal_data["hooks"] = count
 
 
 def arm(token: Token, listeners: list[Spec]) -> None:
