@@ -144,8 +144,9 @@ def escalate(wave: Wave, task: Task, command: EscalateTask) -> None:
     if task.escalate_to is None or task.due is None or task.due > wave.now:
         raise Conflict("this task is not due for escalation")
     groups = json.decode(task.escalate_to)
-    former = [task.assignee] if task.assignee and task.audience == EMPTY else []
-    audience = stored(read_audience(task.audience).joined(former, groups))
+    former = [task.assignee] if task.assignee and task.personal else []
+    is_open_to_all = task.audience == EMPTY and not task.personal
+    audience = EMPTY if is_open_to_all else stored(read_audience(task.audience).joined(former, groups))
     released = dict.fromkeys(("assignee", "assigned_by", "snoozed_until", "escalate_to"))
     columns = released | {"audience": audience, "personal": False, "escalated": True, "moved_at": wave.now}
     change(wave, task, command, columns, groups=groups, before=task.assignee)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 
 from django.db.models import F, Max, Q, QuerySet
 
@@ -21,6 +22,22 @@ BY_URGENCY = ("-priority", F("due").asc(nulls_last=True), "id")
 class Row:
     task: Task
     columns: dict[str, Value]
+
+    @property
+    def title(self) -> str:
+        return self.task.subject or f"Case {self.task.root_id}"
+
+    @property
+    def step(self) -> str:
+        return self.task.name or self.task.element
+
+    @property
+    def score(self) -> Decimal | None:
+        return None if self.task.score is None else Decimal(repr(self.task.score))
+
+    @property
+    def amount(self) -> Decimal | None:
+        return None if self.task.amount is None else Decimal(repr(self.task.amount))
 
 
 @dataclass(frozen=True)

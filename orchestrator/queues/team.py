@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import pairwise
 
+from django.contrib.auth.models import Group
 from django.db.models import Count, Q
 from django.db.models.functions import TruncDate
 
@@ -62,8 +63,8 @@ class Rate:
     false: Figure
 
     @property
-    def percent(self) -> float:
-        return 100 * self.false.count / self.judged.count
+    def percent(self) -> int:
+        return round(100 * self.false.count / self.judged.count)
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class Team:
     loads: list[Load]
     rules: list[Rate]
     models: list[Rate]
+
+
+def teams_of(actor: Actor) -> list[str]:
+    return sorted(Group.objects.values_list("name", flat=True) if actor.is_trusted else actor.groups)
 
 
 def read_team(actor: Actor, team: str, zone: tzinfo) -> Team:

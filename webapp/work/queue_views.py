@@ -1,73 +1,144 @@
+"""A queue's page, and what is done from it to the queue as a whole."""
+
+from urllib.parse import urlencode
+
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
-from bpmn.errors import NotFound
-from orchestrator.cases import queues, working
-from orchestrator.cases.case import sees_cases
-from orchestrator.cases.queues import Queue
+from orchestrator import catalog, clock
+from orchestrator.catalog.models import Kind
+from orchestrator.people.actors import Role
+from orchestrator.queues import listing, notices, saved, taking
+from orchestrator.queues.counting import count_each
+from orchestrator.queues.selection import Queue, Selection, selection_for, tasks_in
 from webapp.pages import htmx
 from webapp.pages.areas import WORK
 from webapp.pages.entry import POST, Request, checked, page
+from webapp.work.queue_links import chips_for, link_to, parameters_of, sidebar_for
 
-TITLES = {Queue.MINE: "Mine", Queue.AVAILABLE: "Available", Queue.OTHERS: "With others", Queue.DONE: "Done by me"}
+STAFF = (Role.HANDLER, Role.LEAD)
+COLUMNS_MAX = 3
+"""With more business values than this on a page, they share one column."""
 
 
-class Search(forms.Form):
-    q = forms.CharField(required=False, max_length=255)
+class Paging(forms.Form):
     page = forms.IntegerField(required=False)
 
 
-class Seen(Search):
-    newest = forms.IntegerField()
+class Seen(forms.Form):
+    newest = forms.IntegerField(min_value=0, max_value=2**62)
+    read_at = forms.DateTimeField()
     arrived = forms.IntegerField()
 
 
-def queue_named(request: Request, name: str) -> Queue:
-    if name not in queues.queues_of(request.user.actor):
-        raise NotFound(f"you have no queue named {name}")
-    return Queue(name)
+class NewView(forms.Form):
+    name = forms.CharField(max_length=60)
+    group = forms.CharField(required=False, strip=False)
+
+
+class MailAddress(forms.Form):
+    address = forms.CharField(required=False, max_length=254)
+
+
+def selection_in(request: Request, queue: str, given: QueryDict) -> Selection:
+    return selection_for(request.user.actor, queue, given.dict())
 
 
 @page(WORK.roles)
 def start(request: Request) -> HttpResponse:
     actor = request.user.actor
-    is_idle = sees_cases(actor) and not queues.tasks_in(Queue.MINE, actor).exists()
-    return redirect("work:queue", Queue.AVAILABLE if is_idle else Queue.MINE)
+    if not actor.has(*STAFF):
+        return redirect("work:queue", Queue.MINE)
+    if request.GET.get("q"):
+        return redirect(link_to(selection_in(request, Queue.OPEN, request.GET)))
+    has_work = tasks_in(Selection(Queue.MINE), actor, clock.now()).exists()
+    return redirect("work:queue", Queue.MINE if has_work else Queue.AVAILABLE)
 
 
 @page(WORK.roles)
 def queue(request: Request, name: str) -> HttpResponse:
-    chosen, actor, search = queue_named(request, name), request.user.actor, checked(Search(request.GET))
-    listed = queues.read_page(chosen, actor, search["q"], search["page"] or 1)
+    actor, selection = request.user.actor, selection_in(request, name, request.GET)
+    listed = listing.read_page(selection, actor, checked(Paging(request.GET))["page"] or 1)
+    sidebar, is_staff = sidebar_for(request), actor.has(*STAFF)
+    entry = sidebar.entry_for(selection)
+    tally = entry.tally if entry.selection == selection else None
+    facts = [fact for fact in ("score", "amount", "reason", "alert_count") if is_staff]
     context = {
-        "queue": chosen,
-        "title": TITLES[chosen],
-        "tabs": [(queue, TITLES[queue], count) for queue, count in listed.counts.items()],
-        "q": search["q"],
+        "selection": selection,
+        "query": urlencode(parameters_of(selection)),
+        "parameters": parameters_of(selection),
+        "sidebar": sidebar,
+        "entry": entry,
+        "is_narrowed": entry.selection != selection,
+        "chips": list(chips_for(selection)),
+        "processes": catalog.live(Kind.PROCESS) if is_staff else [],
+        "everywhere": link_to(Selection(Queue.OPEN, q=selection.q)),
         "page": listed,
-        "newest": listed.newest_task,
-        "arrived": 0,
-        "sees_cases": sees_cases(actor),
-        "has_alerts": sees_cases(actor) and any(case.alerts for case in listed.cases),
-        "has_due": any(case.task.due for case in listed.cases),
+        "total": f"{tally.total:,}" if tally else None,
+        "counted_max": listing.COUNTED_MAX,
+        "seen": {"newest": listed.newest_task, "read_at": listed.read_at.isoformat(), "arrived": 0},
+        "is_staff": is_staff,
+        "has": {
+            fact: any(getattr(row.task, fact) not in (None, "") for row in listed.rows) for fact in (*facts, "due")
+        },
+        "labels": listed.labels if is_staff else [],
+        "shares_column": is_staff and len(listed.labels) > COLUMNS_MAX,
     }
     return render(request, "work/queue.html", context)
 
 
 @page(WORK.roles)
 def news(request: Request, name: str) -> HttpResponse:
-    chosen, seen = queue_named(request, name), checked(Seen(request.GET))
-    arrived = queues.count_arrived(chosen, request.user.actor, seen["q"], seen["newest"])
+    selection, seen = selection_in(request, name, request.GET), checked(Seen(request.GET))
+    arrived = listing.count_arrived(selection, request.user.actor, seen["newest"], seen["read_at"])
     if arrived == seen["arrived"]:
         return htmx.unchanged()
-    return render(request, "work/queue_news.html", seen | {"queue": chosen, "arrived": arrived})
+    context = {
+        "selection": selection,
+        "query": urlencode(parameters_of(selection)),
+        "seen": seen | {"arrived": arrived, "read_at": seen["read_at"].isoformat()},
+        "counted_max": listing.COUNTED_MAX,
+    }
+    return render(request, "work/queue_news.html", context)
+
+
+@page(STAFF, POST)
+def take_next(request: Request) -> HttpResponse:
+    selection = selection_in(request, request.GET.get("queue", Queue.AVAILABLE), request.GET)
+    if task := taking.take_next(request.user.actor, selection):
+        return redirect("work:task", task)
+    messages.info(request, f"There is no task to take right now{' with these filters' if selection.filters else ''}.")
+    return redirect(link_to(selection))
+
+
+@page(STAFF)
+def view_counts(request: Request) -> HttpResponse:
+    """Asked for after the page, which so never waits for a costly filter."""
+    views = saved.views_of(request.user.actor)
+    tallies = count_each([view.selection for view in views], request.user.actor, clock.now())
+    return render(request, "work/queue_view_counts.html", {"counts": zip(views, tallies, strict=True)})
+
+
+@page(STAFF, POST)
+def save_view(request: Request, name: str) -> HttpResponse:
+    selection, given = selection_in(request, name, request.GET), checked(NewView(request.POST))
+    group = given["group"].removeprefix("group:") if given["group"] else None
+    saved.save_view(request.user.actor, given["name"], selection, group)
+    return htmx.go_to(link_to(selection))
+
+
+@page(STAFF, POST)
+def remove_view(request: Request, id: int) -> HttpResponse:
+    saved.remove_view(request.user.actor, id)
+    messages.success(request, "The view has been removed.")
+    return redirect("work:start")
 
 
 @page(WORK.roles, POST)
-def take_next(request: Request) -> HttpResponse:
-    if task := working.take_next(request.user.actor, checked(Search(request.POST))["q"]):
-        return redirect("work:task", task)
-    messages.info(request, "There is no task to take right now.")
-    return redirect("work:start")
+def wish_mail(request: Request) -> HttpResponse:
+    address = checked(MailAddress(request.POST))["address"]
+    notices.wish_mail(request.user, address)
+    messages.success(request, f"Mail will go to {address}." if address else "You will get no mail.")
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
