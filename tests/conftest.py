@@ -1,22 +1,11 @@
-import shutil
-
 import pytest
 from django.core.management import call_command
 
-from orchestrator.database import prepare
-from orchestrator.database.home import embedded_database
-from orchestrator.database.switching import using
 from tests.support import databases, servers
 from tests.support.cli import Casewright
 from workers.rig import running_rig
 
-
-@pytest.fixture(scope="session")
-def sqlite_template(tmp_path_factory, django_db_blocker):
-    file = tmp_path_factory.mktemp("template") / "casewright.sqlite3"
-    with django_db_blocker.unblock(), using(embedded_database(file)):
-        prepare()
-    return file
+pytest_plugins = ["webapp.testing"]
 
 
 @pytest.fixture(scope="session")
@@ -28,12 +17,8 @@ def postgresql_template(django_db_blocker):
 
 
 @pytest.fixture
-def sqlite(sqlite_template, tmp_path, django_db_blocker):
+def sqlite(casewright_database):
     """The database of the `casewright` fixture's home, so a test can use both."""
-    (tmp_path / "home").mkdir(exist_ok=True)
-    file = shutil.copy(sqlite_template, tmp_path / "home")
-    with django_db_blocker.unblock(), using(embedded_database(file)):
-        yield
 
 
 @pytest.fixture

@@ -41,10 +41,18 @@ def casewright_template(request: pytest.FixtureRequest, tmp_path_factory: pytest
 
 
 @pytest.fixture
-def rig(request: pytest.FixtureRequest, casewright_template: Path, tmp_path: Path) -> Iterator["Rig"]:
-    """An empty installation, with a clock that stands still until the test moves it."""
+def casewright_database(request: pytest.FixtureRequest, casewright_template: Path, tmp_path: Path) -> Iterator[None]:
+    """An empty installation, whose CASEWRIGHT_HOME is `tmp_path / "home"`."""
+    (tmp_path / "home").mkdir(exist_ok=True)
+    file = Path(shutil.copy(casewright_template, tmp_path / "home"))
+    with database_allowed(request), using(embedded_database(file)):
+        yield
+
+
+@pytest.fixture
+def rig(casewright_database: None) -> Iterator["Rig"]:
+    """Its clock stands still until the test moves it."""
     from workers.rig import running_rig
 
-    file = Path(shutil.copy(casewright_template, tmp_path))
-    with database_allowed(request), using(embedded_database(file)), running_rig() as running:
+    with running_rig() as running:
         yield running

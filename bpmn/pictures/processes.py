@@ -67,7 +67,7 @@ class ProcessLayout:
             node = Node(id, max(inside.width, label_size(text, 400)[0] + 20), inside.height + TITLE)
         else:
             width = 100 if label_height <= 70 else 160
-            node = Node(id, width, max(80, label_size(text, width - 10)[1] + 24))
+            node = Node(id, width, max(80, label_size(text, width - 14)[1] + 36))
         if events := self.boundaries.get(id):
             node.width = max(node.width, sum(map(room_for, events[1:])) + 70)
             node.hangs_below = EVENT / 2 + max(label_size(text_of(event))[1] for event in events)

@@ -84,7 +84,7 @@ def draw_activity(pen: Pen, tag: Tag, shape: Tag, box: Box) -> None:
     if is_for_events and not is_expanded:
         for start in list(children(tag, "startEvent"))[:1]:
             draw_event(pen, start, Box(box.x + 4, box.y + 4, 28, 28))
-    pen.text(text_of(tag), Box(box.x + 4, box.y + 5, box.width - 8, box.height - 10), is_centred=not is_expanded)
+    pen.text(text_of(tag), Box(box.x + 7, box.y + 5, box.width - 14, box.height - 10), is_centred=not is_expanded)
 
     markers = ["loop" for _ in children(tag, "standardLoopCharacteristics")]
     for loop in children(tag, "multiInstanceLoopCharacteristics"):

@@ -41,7 +41,9 @@ def to_svg(file: str, content: bytes, process: str | None = None, marks: Marks |
     wanted = set() if subject is None else set(map(id_of, nodes_in(subject)))
     drawn = max(map(document.drawn_on, document.planes()), key=lambda each: len(wanted & each.keys()), default={})
     root = etree.Element(f"{{{SVG}}}svg", {"role": "img", "font-size": "12"}, nsmap={None: SVG})  # type: ignore[dict-item]
-    root.attrib.update({"font-family": "Arial, sans-serif", "stroke-linecap": "round", "stroke-linejoin": "round"})
+    root.attrib.update(
+        {"font-family": "Arial, Helvetica, sans-serif", "stroke-linecap": "round", "stroke-linejoin": "round"}
+    )
     add(root, "title").text = (subject is not None and text_of(subject)) or "".join(filter(str.isprintable, file))
     background = add(root, "rect", fill=PAPER)
     corners: list[Point] = []
@@ -61,7 +63,7 @@ def layer_of(tag: Tag, shape: Tag) -> tuple[int, float]:
     box = bounds_of(shape)
     if box is None:
         return 1, 0
-    return 0 if kind_of(tag) in ("participant", "lane", *SUBPROCESSES) else 2, -box.width * box.height
+    return 0 if kind_of(tag) in ("participant", "lane", "callActivity", *SUBPROCESSES) else 2, -box.width * box.height
 
 
 def draw(root: Tag, document: Document, tag: Tag, shape: Tag, counts: dict[str, int]) -> list[Point]:

@@ -4,6 +4,7 @@ from unicodedata import east_asian_width
 
 LINE_HEIGHT = 14
 LABEL_WIDTH = 90
+OVERHANG = 12
 CHARACTERS_MAX = 2000
 
 
@@ -31,7 +32,7 @@ def wrapped(text: str, width: float) -> list[str]:
             lines.append("")
             used = 0
             for character in word:
-                if lines[-1] and used + character_width(character) > width:
+                if lines[-1] and used + character_width(character) > width + OVERHANG:
                     lines.append("")
                     used = 0
                 lines[-1] += character

@@ -17,7 +17,7 @@ from orchestrator.processes.models import Trigger
 from orchestrator.solutions import sheets
 from orchestrator.solutions.checks import Surroundings, errors_in, of_kind, warnings_in
 from orchestrator.solutions.files import SUFFIXES, Solution, is_sheet, stem_of
-from orchestrator.solutions.parts import Parts, read_parts
+from orchestrator.solutions.parts import Part, Parts, read_parts
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def make_live(
             return Deployed(Deployment.objects.get(id=max(repeated.values())), [], warnings)
         if renew == Renew.CHANGED_FILES:
             files = {file: content for file, content in files.items() if file not in repeated}
-            parts = {key: part for key, part in parts.items() if part.artifact.file in files}
+            parts = {key: part for key, part in parts.items() if files.keys() & sources_of(part)}
     warnings = warnings + check(parts, surroundings(live, parts), topics)
     if strict and warnings:
         raise InvalidFiles(warnings)
@@ -146,6 +146,10 @@ def make_live(
             message = f"replaces the {version.kind} of the solution {earlier.deployment.solution}, as names are global"
             warnings.append(Finding(version.file, message, version.key))
     return Deployed(stored.deployment, stored.new_versions, warnings, new_sheets)
+
+
+def sources_of(part: Part) -> set[str]:
+    return {part.artifact.file, *dict(part.artifact.imports)}
 
 
 def surroundings(live: dict[tuple[str, str], Version], parts: Parts) -> Surroundings:

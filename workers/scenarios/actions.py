@@ -7,17 +7,20 @@ from django.db.models import Max
 
 from bpmn import engine
 from bpmn.diagram.model import Message, Signal
+from bpmn.dmn.records import evaluations_in, record_of
 from bpmn.errors import Rejection
 from bpmn.feel import NOW, to_text
 from bpmn.feel.temporal import add_months
 from orchestrator import catalog, processes
+from orchestrator.cases import working
 from orchestrator.events import log_events
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import access, models, tasks
 from workers.handlers import BpmnError
 from workers.scenarios.cells import Cell, Mismatch
 from workers.scenarios.names import Names, says_nothing
-from workers.scenarios.scene import Scene, W, decided_in, place_of
+from workers.scenarios.results import Decided
+from workers.scenarios.scene import Scene, W, place_of
 from workers.scenarios.script import Place
 from workers.scenarios.sheet import Step
 from workers.scenarios.stage import Stage
@@ -65,8 +68,7 @@ def answer(stage: Stage, step: Step) -> None:
     task, person = next(workable, choices[0])
     answers = answers_in(step.values, tasks.form_of_task(catalog.current(), task))
     alerts = engine.variables(task.root.snapshot or "", task.token).get("alerts")
-    shown = len(alerts) if type(alerts) is list else None
-    processes.apply_one(processes.CompleteTask(task.id, answers, through_form=True, alerts_shown=shown, actor=person))
+    working.submit(task.id, person, answers, len(alerts) if type(alerts) is list else 0)
     stage.settle()
 
 
@@ -152,8 +154,10 @@ def decide(stage: Stage, step: Step) -> None:
     decision = stage.script.decisions[stage.script.decision_names.one(step.cell)]
     outcome = decision.evaluate(inputs_in(step.values, decision) | {NOW: stage.now})
     last_step = models.Step.objects.aggregate(last=Max("id"))["last"] or 0
-    made = decided_in(decision.key, outcome.rules, outcome.result, None)
-    stage.decided_alone += [(last_step, decided) for decided in made]
+    evaluations = evaluations_in(record_of(decision, outcome), decision, outcome.rules, outcome.result)
+    stage.decided_alone += [
+        (last_step, Decided(node.key, tuple(each.rules), each.result)) for node, each in evaluations
+    ]
 
 
 DO: dict[str, Callable[[Stage, Step], None]] = {

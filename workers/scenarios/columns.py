@@ -75,9 +75,11 @@ def outcome(scene: Scene) -> Iterator[Step]:
         if instance.end_element and not instance.call:
             yield expecting("Expect end", name_of(Place(instance.process, instance.end_element)))
     for key, decided in {each.decision: each for each in scene.decisions()}.items():
+        if key not in scene.stage.script.decisions:
+            continue
         yield expecting("Expect decision", key)
         yield Step("Expect result", Cell("", written(decided.result)))
-        if known := rules_of(scene.stage.script.decisions[key]):
+        if known := rules_of(scene.stage.script.logic[key]):
             yield Step("Expect rules", Cell("", "; ".join(known[id][0] for id in decided.rules) or "none"))
     for name, value in scene.variables().items():
         if len(text := written(value)) <= VALUE_CHARACTERS_MAX:

@@ -127,7 +127,7 @@ def meant(scene: Scene, cell: Cell) -> Decided:
 
 def result(scene: Scene, step: Step) -> None:
     decided = meant(scene, step.cell)
-    found, table = decided.result, scene.stage.script.decisions[decided.decision].table
+    found, table = decided.result, scene.stage.script.logic[decided.decision].table
     if step.name and table:
         output = Names("output", ((each.name, [each.name, each.label]) for each in table.outputs)).one(
             step.cell, step.name
@@ -141,7 +141,7 @@ def result(scene: Scene, step: Step) -> None:
 
 def rules(scene: Scene, step: Step) -> None:
     decided = meant(scene, step.cell)
-    known = rules_of(scene.stage.script.decisions[decided.decision])
+    known = rules_of(scene.stage.script.logic[decided.decision])
     names = Names("rule", ((id, [number, id, description]) for id, (number, description) in known.items()))
     wanted = [] if says_nothing(step.cell) else names.several(step.cell)
     matched = set(decided.rules)

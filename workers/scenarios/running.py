@@ -132,9 +132,10 @@ def coverage(script: Script, reached: Reached) -> Iterator[Coverage]:
     parts: dict[tuple[str, str], dict[str, str]] = {}
     for place in script.elements:
         parts.setdefault((Kind.PROCESS, place.process), {})[place.element] = script.name_of(place)
-    for key, decision in script.decisions.items():
+    for key, decision in script.logic.items():
         for id, (number, description) in rules_of(decision).items():
             parts.setdefault((Kind.DECISION, key), {})[id] = f"rule {number}: {description}".removesuffix(": ")
     for (kind, key), names in parts.items():
         missed = {id: name for id, name in names.items() if (kind, key, id) not in reached}
-        yield Coverage(str(kind), key, script.files[kind, key], len(names), missed)
+        file = script.files[key] if kind == Kind.PROCESS else script.logic[key].file
+        yield Coverage(str(kind), key, file, len(names), missed)

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 from django.db.models import QuerySet
 
 from bpmn.engine import effects
-from bpmn.feel import Value, Variables
+from bpmn.feel import Variables
 from orchestrator.events import stored
 from orchestrator.events.models import Event
 from orchestrator.processes import history, models
+from orchestrator.processes.decisions import evaluations_of
 from orchestrator.processes.instances import last_variables
 from orchestrator.processes.models.instances import Wait
 from workers.scenarios.names import listed
@@ -107,9 +108,9 @@ class Scene:
     def decisions(self) -> list[Decided]:
         """In order, each after those that it required."""
         made = [
-            (step, decided)
+            (step, Decided(decision.key, tuple(evaluation.rules), evaluation.result))
             for step, _, fact in self.facts(effects.DecisionEvaluated, self.instances)
-            for decided in decided_in(fact.decision, fact.rules, fact.result, fact.record)
+            for decision, evaluation in evaluations_of(fact)
         ]
         return [decided for _, decided in sorted([*made, *self.stage.decided_alone], key=lambda pair: pair[0])]
 
@@ -142,7 +143,3 @@ class Scene:
 
     def named(self, places: Iterable[Place], between: str = ", ") -> str:
         return listed(map(self.stage.script.name_of, places), between)
-
-
-def decided_in(decision: str, rules: Iterable[str], result: Value, record: Value) -> list[Decided]:
-    return [Decided(decision, tuple(rules), result)]

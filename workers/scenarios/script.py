@@ -17,10 +17,14 @@ class Place(NamedTuple):
 
 class Script:
     def __init__(self) -> None:
-        versions = [*catalog.live(Kind.PROCESS), *catalog.live(Kind.DECISION)]
-        self.files = {(version.kind, version.key): version.file for version in versions}
+        self.files = {version.key: version.file for version in catalog.live(Kind.PROCESS)}
         self.processes = {version.key: catalog.process_of(version) for version in catalog.live(Kind.PROCESS)}
         self.decisions = {version.key: catalog.decision_of(version) for version in catalog.live(Kind.DECISION)}
+        self.logic: dict[str, Decision] = {}
+        """The decisions, and the knowledge models that they call."""
+        for decision in self.decisions.values():
+            self.logic |= {node.key: node for node in decision.graph(services=True) if node.logic}
+        self.logic |= self.decisions
         self.event_types = events.event_types()
         self.elements = {
             Place(key, element.id): element

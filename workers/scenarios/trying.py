@@ -7,7 +7,6 @@ from bpmn import engine
 from bpmn.errors import Rejection
 from bpmn.feel import to_text
 from orchestrator import catalog
-from orchestrator.catalog.models import Kind
 from orchestrator.processes import history, models, tasks
 from workers.scenarios.cells import Cell, Mismatch, written, written_name
 from workers.scenarios.expectations import facts_of
@@ -71,7 +70,7 @@ def instances(scene: Scene) -> list[InstanceState]:
         failed = Counter(each.element for each in incidents if each.instance_id == instance.id)
         return InstanceState(
             instance.process,
-            scene.stage.script.files[Kind.PROCESS, instance.process],
+            scene.stage.script.files[instance.process],
             instance.business_key,
             instance.state,
             instance.end_element,

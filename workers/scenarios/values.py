@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 from typing import NamedTuple
 
 from bpmn.dmn import Decision
-from bpmn.feel import NOW, Value, Variables, to_text
+from bpmn.feel import Value, Variables, to_text
 from bpmn.forms import Form
 from bpmn.forms.fields import Field
 from bpmn.forms.form import with_member
@@ -68,12 +68,14 @@ def fields_in(cells: Mapping[str, Cell], event_type: EventType) -> Variables:
 
 def inputs_of(decision: Decision) -> dict[str, tuple[str, str]]:
     """By name: its label and type, where it is a column of a table."""
-    inputs = dict.fromkeys(sorted(decision.names - {NOW}), ("", ""))
-    for table in filter(None, (each.table for each in (*decision.prerequisites, decision))):
-        for column in table.inputs:
+    inputs = dict.fromkeys(sorted(decision.names), ("", ""))
+    for node in (*decision.plan, decision):
+        if node.kind == "input" and node.variable in inputs:
+            inputs[node.variable] = node.name, node.type.name if node.type else ""
+        for column in node.table.inputs if node.table else ():
             name = column.expression.text.strip()
             if path_of(name)[0] in inputs and re.fullmatch(r"[\w. ]+", name):
-                inputs[name] = column.label, column.type
+                inputs[name] = column.label, column.type.name if column.type else inputs.get(name, ("", ""))[1]
     return inputs
 
 
