@@ -66,7 +66,7 @@ class Rig:
 
     def advance_to(self, until: datetime) -> None:
         while self.now < until:
-            columns = {models.Timer: "due", models.Trigger: "due", models.Job: "available_at"}
+            columns = {models.Timer: "due", models.Trigger: "due", models.Task: "due", models.Job: "available_at"}
             coming = (
                 model._default_manager.filter(**{f"{column}__gt": self.now}).aggregate(first=Min(column))["first"]
                 for model, column in columns.items()

@@ -49,7 +49,7 @@ def examine(solution: str, files: Files, parts: Parts, live: Live) -> None:
         return
     whole = {**staying_files(solution, parts, live), **files, **sheets}
     # Our own tests run the sheets of what we ship.
-    if solution in examples() and whole == read_folder(examples()[solution]):
+    if any(whole == read_folder(folder) for folder in examples().values()):
         return
     for examiner in examiners:
         examiner(whole)

@@ -87,6 +87,8 @@ def read_cases(file: str, content: bytes) -> list[Case]:
     cases = [case for reader in readers for case in reader.cases()]
     if mistakes := [mistake for reader in readers for mistake in reader.mistakes]:
         raise InvalidFiles(mistakes)
+    if not cases:
+        raise InvalidFiles([Finding(file, 'there is no case; name one in the row "Scenario"')])
     return cases
 
 
