@@ -27,6 +27,10 @@ class Deployed:
     warnings: list[Finding]
     new_sheets: list[str] = field(default_factory=list)
 
+    @property
+    def has_changed(self) -> bool:
+        return bool(self.new_versions or self.new_sheets)
+
 
 class Renew(Enum):
     """What gets a new version. A file has changed if the same source last deployed other bytes under its name."""

@@ -7,7 +7,7 @@ from orchestrator import catalog
 from orchestrator.catalog.models import File, Kind, Version
 from orchestrator.examples import examples
 from orchestrator.solutions.checks import of_kind
-from orchestrator.solutions.files import is_sheet, read_folder
+from orchestrator.solutions.files import is_sheet, kind_of, read_folder
 from orchestrator.solutions.parts import Parts
 
 Files = Mapping[str, bytes]
@@ -69,12 +69,22 @@ def staying_files(solution: str, parts: Parts, live: Live) -> dict[str, bytes]:
         versions += added
         processes += [catalog.process_of(version) for version in added if version.kind == Kind.PROCESS]
         needed = {staying[key].deployment.solution for key in used_by(processes) if key in staying} - reached
-    return {
-        version.file if (owner := version.deployment.solution) == solution else f"{owner}/{version.file}": (
-            version.content()
-        )
-        for version in sorted(versions, key=lambda version: version.deployment_id)
-    }
+    files = [*companions(reached), *((v.deployment.solution, v.file, v.content()) for v in by_age(versions))]
+    return {name if owner == solution else f"{owner}/{name}": content for owner, name, content in files}
+
+
+def by_age(versions: Iterable[Version]) -> list[Version]:
+    return sorted(versions, key=lambda version: version.deployment_id)
+
+
+def companions(solutions: set[str]) -> Iterator[tuple[str, str, bytes]]:
+    """The newest of the files that define nothing themselves, but that others may import or name."""
+    defining = Version.objects.filter(deployment__solution__in=solutions).values("file")
+    others = File.objects.filter(deployment__solution__in=solutions).exclude(name__in=defining).order_by("id")
+    newest = {(owner, name): id for owner, name, id in others.values_list("deployment__solution", "name", "id")}
+    for (owner, name), id in newest.items():
+        if name.lower().endswith(".json") or kind_of(name) == Kind.DECISION:
+            yield owner, name, bytes(File.objects.values_list("blob__content", flat=True).get(id=id))
 
 
 def used_by(processes: Iterable[Process]) -> Iterator[tuple[str, str]]:

@@ -44,7 +44,9 @@ def claims():
         .decision("choose", "routing", "routing", name="Choose a route")
         .add("exclusiveGateway", "small", name="Amount > 100?")
         .when('=routing.route = "review"')
-        .user_task("review", name="Review", form="verdict", groups="clerks", on_timeout=after("P2D").end("late"))
+        .user_task(
+            "review", name="Review", form="verdict", groups="clerks", on_timeout=after("P2D", "deadline").end("late")
+        )
         .add("userTask", "approve", name="Approve", extensions=FOUR_EYES)
         .service_task("pay", "bank", name="Pay out", boundaries=[on(error("CLOSED"), "closed").end("unpaid")])
         .end("paid", name="Paid")

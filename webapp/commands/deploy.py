@@ -19,5 +19,5 @@ def command(solution: str, strict: bool) -> None:
         click.echo(f"{version.kind} {version.key}: version {version.number}")
     for sheet in deployed.new_sheets:
         click.echo(f"scenarios {sheet}: stored")
-    if not (deployed.new_versions or deployed.new_sheets):
+    if not deployed.has_changed:
         click.echo("nothing has changed")

@@ -16,6 +16,7 @@ from orchestrator.cases import working
 from orchestrator.events import log_events
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import access, models, tasks
+from orchestrator.processes.task_audiences import read_audience
 from workers.handlers import BpmnError
 from workers.scenarios.cells import Cell, Mismatch
 from workers.scenarios.names import Names, says_nothing
@@ -73,9 +74,9 @@ def answer(stage: Stage, step: Step) -> None:
 
 
 def person_for(task: models.Task, step: Step, stranger: str) -> Actor:
-    candidates = list(task.candidates.order_by("id"))
-    groups = [candidate.name for candidate in candidates if candidate.is_group]
-    users = [] if groups else [candidate.name for candidate in candidates]
+    audience, barred = read_audience(task.audience), read_audience(task.barred).users
+    groups = sorted(audience.groups)
+    users = [] if groups else sorted(user for user in audience.users if user not in barred)
     name = step.option("as") or task.assignee or next(iter(users), stranger)
     if cell := step.options.get("groups"):
         given = [] if says_nothing(cell) else [group.strip() for group in cell.text.replace(";", ",").split(",")]

@@ -6,6 +6,7 @@ from bpmn import engine
 from bpmn.feel import Value, Variables
 from bpmn.feel.text import to_literal
 from orchestrator.processes import models
+from orchestrator.processes.task_audiences import read_audience
 from orchestrator.rules.event_types import ENVELOPE
 from workers.scenarios.actions import jobs_named, waiting_at
 from workers.scenarios.cells import Cell, Mismatch
@@ -95,7 +96,7 @@ def any_is_as_expected(candidates: Sequence[Variables], step: Step) -> None:
 
 
 def facts_of(task: models.Task) -> Variables:
-    groups = [candidate.name for candidate in task.candidates.order_by("id") if candidate.is_group]
+    groups = sorted(read_audience(task.audience).groups)
     return {"assignee": task.assignee, "groups": ", ".join(groups) or None, "priority": task.priority, "due": task.due}
 
 

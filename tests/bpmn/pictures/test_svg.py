@@ -42,7 +42,9 @@ def test_each_kind_of_element_looks_different():
     drawn = {id: group for id, group in groups(diagram.xml()).items() if "-" not in id and id != "host"}
 
     keys = ("d", "fill", "stroke-width", "stroke-dasharray")
-    assert len({str([[part.get(key) for key in keys] for part in group]) for group in drawn.values()}) == len(drawn) == 15
+    assert (
+        len({str([[part.get(key) for key in keys] for part in group]) for group in drawn.values()}) == len(drawn) == 15
+    )
 
 
 def test_it_shows_the_process_that_is_asked_for():

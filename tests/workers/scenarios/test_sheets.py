@@ -30,7 +30,7 @@ with urgent             |                | yes             |              |
 with pay on             |                | 31.01.2030      |              |
 Answer                  |                | Approve         |              |
 as                      |                | anna            |              |
-Expect refusal          |                | yes             |              |
+Expect refusal          |                | four-eyes       |              |
 Answer                  |                | Approve         |              |
 as                      |                | ben             |              |
 Expect job              | bank           |                 |              |
@@ -145,7 +145,10 @@ def test_an_incident_that_is_expected_passes():
     ("table", "said"),
     [
         ("Scenario | A | B\nStart | claim | claim\nExpect end | Paid |", "C1: the case 'B' expects nothing"),
-        ("Scenario | A\nStart | claim\nExpcet end | Paid", "A3: 'Expcet end' is not a label; did you mean \"Expect end"),
+        (
+            "Scenario | A\nStart | claim\nExpcet end | Paid",
+            "A3: 'Expcet end' is not a label; did you mean \"Expect end",
+        ),
         ("Scenario | A\nStart |\nwith x | 1\nExpect end | Paid", 'B3: this belongs to "Start" in B2, which is empty'),
         ("Scenario | A\nStart | claim\nas | anna\nExpect end | Paid", 'A3: "as" belongs below one of these: Answer'),
         ("Scenario | A\nExpect end | Paid | Paid", "C2: this column has no name"),
@@ -166,7 +169,9 @@ def test_a_decision_is_tested_alone_with_those_that_it_requires():
     price = decisions.decision("price", decisions.table('risk => price\n"high" => 0.15\n"low" => 0.1'), ["risk"])
 
     report = run(
-        one_case("Decide | price / with Age | 20 / Expect result | 15% / Expect decision | risk / Expect result | high"),
+        one_case(
+            "Decide | price / with Age | 20 / Expect result | 15% / Expect decision | risk / Expect result | high"
+        ),
         {"price.dmn": decisions.definitions(risk, price)},
     )
 
@@ -175,7 +180,9 @@ def test_a_decision_is_tested_alone_with_those_that_it_requires():
 
 
 def test_a_file_as_excel_saves_it_in_germany_gives_the_same_result():
-    table = "Claims, as of May\n\n" + WHOLE.replace("99.50", "99,50").replace("1,200.50", "1.200").replace("\nWait", "\n\nWAIT:")
+    table = "Claims, as of May\n\n" + WHOLE.replace("99.50", "99,50").replace("1,200.50", "1.200").replace(
+        "\nWait", "\n\nWAIT:"
+    )
 
     report = run(b"\xef\xbb\xbf" + sheet(table, ";"))
 

@@ -27,7 +27,11 @@ def test_before_any_action_it_offers_the_ways_to_begin():
     state = try_out(claims(), [])
 
     assert state.instances == []
-    assert offers(state, "Start", "Event", "Decide") == [("Start", "claim"), ("Event", "Claimed"), ("Decide", "routing")]
+    assert offers(state, "Start", "Event", "Decide") == [
+        ("Start", "claim"),
+        ("Event", "Claimed"),
+        ("Decide", "routing"),
+    ]
 
 
 def test_it_shows_the_path_the_form_and_the_next_timer():
@@ -89,7 +93,18 @@ def test_a_run_joins_a_sheet_in_the_rows_that_it_has():
 
 def test_any_value_comes_back_as_it_was_and_none_is_a_formula():
     chance = random.Random(6)
-    pieces = [*"=+-@\"'\\[]{}()<>,;.%#\n\t 0179", "null", "true", "about ", "date(", "Jan 3 2030", "é", "😀", "NA", "E+1"]
+    pieces = [
+        *"=+-@\"'\\[]{}()<>,;.%#\n\t 0179",
+        "null",
+        "true",
+        "about ",
+        "date(",
+        "Jan 3 2030",
+        "é",
+        "😀",
+        "NA",
+        "E+1",
+    ]
     texts = ["".join(chance.choices(pieces, k=chance.randint(0, 4))) for _ in range(300)]
     others = [None, True, -5, Decimal("1.234"), 10**20, date(2030, 2, 1), time(9, 30), timedelta(hours=4)]
     others += [datetime(2030, 1, 2, 3, 4, tzinfo=UTC), [1, "a", date(2030, 1, 2)], {"a b": {"c": None}}]

@@ -1,0 +1,67 @@
+import pytest
+from lxml import etree
+
+from bpmn.errors import InvalidFiles
+from bpmn.pictures import to_svg, with_layout
+from bpmn.xml import parse_xml
+from tests.support.browser import chromium
+from tests.support.pictures import faults, undrawn, without_layout
+from tests.support.programs import ROOT, shared
+
+# Shows a file in the pages' own viewer, and gives the ids of what is on the screen.
+SHOW = """async (given) => {
+  const element = document.createElement("process-diagram");
+  element.innerHTML = '<script type="application/json"></script><div class="canvas"></div><p class="empty" hidden></p>';
+  element.firstChild.textContent = JSON.stringify(given);
+  document.body.replaceChildren(element);
+  await new Promise((done) => element.viewer.on("import.done", done));
+  return [...element.querySelectorAll(".djs-element")].map((shape) => shape.dataset.elementId);
+}"""
+
+
+def well_formed(corpus):
+    for path in sorted(shared(f"corpora/{corpus}").rglob("*.bpmn*")):
+        try:
+            parse_xml(path.name, path.read_bytes())
+        except InvalidFiles:
+            continue
+        yield f"{path.parent.name}/{path.name}", path.read_bytes()
+
+
+def ids_in(svg):
+    return {group.get("data-element") for group in etree.fromstring(svg).iter("{*}g")}
+
+
+@pytest.mark.parametrize("corpus", ["miwg", "wild"])
+def test_every_node_and_flow_of_every_file_is_drawn(corpus):
+    files = dict(well_formed(corpus))
+
+    missing = {name: ids for name, content in files.items() if (ids := undrawn(with_layout(name, content)))}
+
+    assert (missing, [name for name in files if not ids_in(to_svg(name, files[name]))]) == ({}, [])
+    assert len(files) >= 140
+
+
+@pytest.mark.parametrize("corpus", ["miwg", "wild"])
+def test_without_its_own_layout_each_file_gets_a_sound_one(corpus):
+    found = {name: list(faults(with_layout(name, without_layout(content)))) for name, content in well_formed(corpus)}
+
+    assert {name: each for name, each in found.items() if each} == {}
+
+
+@pytest.mark.parametrize("prepare", [bytes, without_layout], ids=["as it is", "laid out by us"])
+def test_the_viewer_displays_each_miwg_file(prepare):
+    missing = {}
+    with chromium() as browser:
+        page = browser.new_page()
+        page.add_script_tag(path=ROOT / "webapp/static/diagram.js", type="module")
+        page.wait_for_function("customElements.get('process-diagram')")
+        for name, original in well_formed("miwg"):
+            content = prepare(original)
+            xml = with_layout(name, content)
+            nodes = {tag.get("id") for tag in etree.fromstring(xml).iter() if tag.tag.endswith(("Event", "ask", "way"))}
+            shown = page.evaluate(SHOW, {"xml": xml, "process": "", "marks": {}})
+            if not shown or (nodes & ids_in(to_svg(name, content))).difference(shown):
+                missing[name] = len(shown), (nodes & ids_in(to_svg(name, content))).difference(shown)
+
+    assert missing == {}
