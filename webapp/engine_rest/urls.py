@@ -2,6 +2,7 @@
 
 from webapp.engine_rest import (  # noqa: F401
     activities,
+    batches,
     decision_history,
     decisions,
     definitions,
@@ -13,7 +14,9 @@ from webapp.engine_rest import (  # noqa: F401
     incidents,
     instances,
     jobs,
+    migrating,
     past_variables,
+    repairs,
     routes,
     tasks,
     variables,
