@@ -4,6 +4,7 @@ import orchestrator.audit.models
 import orchestrator.cases.models
 import orchestrator.catalog.models
 import orchestrator.events.models
+import orchestrator.monitors.models
 import orchestrator.outbox.models
 import orchestrator.people.models
 import orchestrator.processes.models

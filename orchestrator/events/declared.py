@@ -23,7 +23,13 @@ def event_types() -> dict[str, EventType]:
     types: dict[str, EventType] = {}
     for rules in live_rules():
         for name, declared in rules.event_types.items():
-            types[name] = replace(declared, keys=declared.keys | types[name].keys) if name in types else declared
+            other = types.get(name, declared)
+            types[name] = replace(
+                declared,
+                keys=declared.keys | other.keys,
+                is_derived=declared.is_derived or other.is_derived,
+                moves_clock=declared.moves_clock or other.moves_clock,
+            )
     return types
 
 

@@ -12,18 +12,17 @@ from orchestrator import catalog
 from orchestrator.catalog.models import Kind
 from orchestrator.database import query
 from orchestrator.events import stored
-from orchestrator.events.cache import Slot, WindowCache
+from orchestrator.events.cache import WindowCache
 from orchestrator.events.declared import rules_of
 from orchestrator.events.keys import index_keys
 from orchestrator.rules import Event, FeatureSet
+from orchestrator.rules.cache import Slot
 from orchestrator.rules.document import unknown
-from orchestrator.rules.series import Series
-from orchestrator.rules.times import BEGINNING_US
+from orchestrator.rules.series import Place, Series
+from orchestrator.rules.streams import NO_EVENTS
 
 # A batch's series are all in memory at once, whatever the cache's limit.
 BATCH_MAX = 1000
-# What an event sees in a window whose key it lacks.
-NO_EVENTS = Series(BEGINNING_US, ())
 
 # This process's one cache, under the stamp of the log that it follows.
 _cache: dict[str, WindowCache] = {}
@@ -70,12 +69,12 @@ def feature_set_for(deployment: int, solution: str | None, name: str | None, eve
 
 
 def evaluate(work: Sequence[tuple[Event, FeatureSet]]) -> dict[int, Variables | Rejection]:
-    triggers: dict[Slot, list[Event]] = defaultdict(list)
-    slots_by_event = [[(stream, event.key(stream.by)) for stream in features.streams] for event, features in work]
+    triggers: dict[Slot, list[Place]] = defaultdict(list)
+    slots_by_event = [[(stream, event.key(stream.match)) for stream in features.streams] for event, features in work]
     for (event, _), slots in zip(work, slots_by_event, strict=True):
         for slot in slots:
             if slot[1] is not None:
-                triggers[slot].append(event)
+                triggers[slot].append((event.time_us, event.position))
     with _cache_lock:
         series = series_for(triggers)
         return {
@@ -84,7 +83,7 @@ def evaluate(work: Sequence[tuple[Event, FeatureSet]]) -> dict[int, Variables | 
         }
 
 
-def series_for(triggers: dict[Slot, list[Event]]) -> dict[Slot, Series]:
+def series_for(triggers: dict[Slot, list[Place]]) -> dict[Slot, Series]:
     if not triggers:
         return {}
     [(stamp, last)] = query("SELECT stamp, position FROM orchestrator_log")

@@ -28,7 +28,7 @@ def keys_of(events: Iterable[Event], lookups: Iterable[tuple[str, str]]) -> list
         (event.time_us // DAY_US, stored.digest(event.type, field, key), event.time_us, event.position)
         for event in events
         for field in fields[event.type]
-        if (key := event.key(field)) is not None
+        for key in event.keys(field)
     ]
 
 

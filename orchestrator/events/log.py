@@ -8,8 +8,8 @@ import msgspec
 from django.conf import settings
 
 from bpmn.errors import Rejection
-from bpmn.feel import dumps, to_json
-from orchestrator import outbox, processes
+from bpmn.feel import Variables, dumps, to_json
+from orchestrator import clock, outbox, processes
 from orchestrator.database import insert_rows, query, transactional
 from orchestrator.events import models, stored
 from orchestrator.events.declared import Route, event_types, publications
@@ -17,6 +17,7 @@ from orchestrator.events.keys import insert_keys
 from orchestrator.processes.commands import SendMessage
 from orchestrator.rules import Event, EventType, InvalidEvent, Publication
 from orchestrator.rules.document import unknown
+from orchestrator.rules.times import to_us
 from orchestrator.rules.topics import Production
 
 # An event's type and id.
@@ -46,19 +47,29 @@ class UndeliveredError(Exception):
 def log_events(events: Sequence[Mapping[str, Any]], *, publish: bool = True) -> list[Logged | Rejection]:
     """One result for each event. Those that are accepted commit together, with all that their messages start."""
     types = event_types()
-    checked = [check(sent, types) for sent in events]
+    latest_us = latest_time_us()
+    checked = [check(sent, types, latest_us) for sent in events]
     undelivered: dict[Name, Rejection] = {}
     while True:
         try:
-            return append(checked, publications() if publish else {}, undelivered)
+            return append(checked, publications() if publish else None, undelivered)
         except UndeliveredError as error:
             undelivered |= error.reasons
 
 
-def check(sent: Mapping[str, Any], types: Mapping[str, EventType]) -> Checked | Rejection:
+def latest_time_us() -> int:
+    return to_us(clock.now()) + settings.LIMITS.future_seconds * 1_000_000
+
+
+def check(sent: Mapping[str, Any], types: Mapping[str, EventType], latest_us: int) -> Checked | Rejection:
     try:
         event_type = type_of(sent, types)
         event = event_type.check(sent)
+        if event_type.is_derived:
+            raise InvalidEvent("type", f"{event_type.name} is made by a rule or a schedule, and cannot be sent")
+        if event_type.moves_clock and event.time_us > latest_us:
+            ahead = f"{settings.LIMITS.future_seconds:,} seconds ahead (CASEWRIGHT_LIMIT_FUTURE_SECONDS)"
+            raise InvalidEvent("time", f"is more than {ahead}, and would move the rules' clock; check its date")
         text = dumps(event.fields)
         settings.LIMITS.check("event_bytes", len(text.encode()), "the event's size in bytes")
         return Checked(event_type, event, text, event_type.document(event))
@@ -79,8 +90,11 @@ def type_of(sent: object, types: Mapping[str, EventType]) -> EventType:
 
 @transactional
 def append(
-    batch: Sequence[Checked | Rejection], routes: Mapping[str, list[Route]], undelivered: Mapping[Name, Rejection]
+    batch: Sequence[Checked | Rejection],
+    routes: Mapping[str, list[Route]] | None,
+    undelivered: Mapping[Name, Rejection],
 ) -> list[Logged | Rejection]:
+    """Without `routes` the events are history: neither they nor what they derive is published."""
     log = stored.lock_log()
     known = already_logged([item.event for item in batch if isinstance(item, Checked)])
     results: list[Logged | Rejection] = []
@@ -100,8 +114,11 @@ def append(
     if new:
         log.save(update_fields=["position"])
         insert(new)
-        send_messages(new, routes)
-        send_records(new, routes)
+        if routes is None:
+            models.Quiet.objects.create(first=new[0].event.position, last=log.position)
+        else:
+            send_messages(new, routes, {})
+            send_records(new, routes)
     return results
 
 
@@ -128,9 +145,10 @@ def insert(new: Sequence[Checked]) -> None:
     insert_keys([item.event for item in new], query("SELECT type, field FROM orchestrator_lookup"))
 
 
-def send_messages(new: Sequence[Checked], routes: Mapping[str, list[Route]]) -> None:
+def send_messages(new: Sequence[Checked], routes: Mapping[str, list[Route]], more: Mapping[int, Variables]) -> None:
+    """`more` has, by position, what an event's message carries besides the event."""
     sends = [(item, to) for item in new for to in routes.get(item.event.type, ()) if isinstance(to, Publication)]
-    results = processes.apply([message(*send) for send in sends]) if sends else []
+    results = processes.apply([message(*send, more) for send in sends]) if sends else []
     reasons = {
         (item.event.type, item.event.id): Rejection(f'its message "{publication.message}" failed: {result}')
         for (item, publication), result in zip(sends, results, strict=True)
@@ -140,10 +158,10 @@ def send_messages(new: Sequence[Checked], routes: Mapping[str, list[Route]]) -> 
         raise UndeliveredError(reasons)
 
 
-def message(item: Checked, publication: Publication) -> SendMessage:
+def message(item: Checked, publication: Publication, more: Mapping[int, Variables]) -> SendMessage:
     event = item.event
     key = (publication.correlate and event.key(publication.correlate)) or ""
-    variables = {"event": event.as_variables(item.type.zone)}
+    variables = {"event": event.as_variables(item.type.zone), **more.get(event.position, {})}
     return SendMessage(publication.message, key, variables, business_key=key or event.id, event=event.position)
 
 

@@ -30,6 +30,13 @@ class Event(models.Model):
         ]
 
 
+class Quiet(models.Model):
+    """A stretch of the log that was loaded as history."""
+
+    first = models.BigIntegerField()
+    last = models.BigIntegerField(primary_key=True)
+
+
 class Lookup(models.Model):
     """A field that events of a type are found by. It is kept for good, as older deployments may still need it."""
 

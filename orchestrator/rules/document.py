@@ -34,12 +34,23 @@ class Entry:
     def __init__(self, name: str, line: int, node: Node | None) -> None:
         self.name, self.line, self.node = name, line, node
 
+    @classmethod
+    def holding(cls, name: str, line: int, text: str) -> "Entry":
+        return cls(name, line, ScalarNode("", text))
+
+    def named(self, name: str) -> "Entry":
+        return Entry(name, self.line, self.node)
+
     def mistake(self, message: str) -> MistakeError:
         return MistakeError(self.line, message)
 
     @property
     def is_mapping(self) -> bool:
         return isinstance(self.node, MappingNode)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.node, SequenceNode)
 
     def text(self) -> str:
         if not isinstance(self.node, ScalarNode):
@@ -61,7 +72,7 @@ class Entry:
 
     def items(self) -> list["Entry"]:
         nodes = self.node.value if isinstance(self.node, SequenceNode) else [self.node]
-        return [Entry(self.name, self.line, node) for node in nodes]
+        return [Entry(self.name, line_of(node) if self.is_list else self.line, node) for node in nodes]
 
     def entries(self) -> dict[str, "Entry"]:
         if self.node is None or self.node.value == "":

@@ -11,13 +11,16 @@ import msgspec
 from bpmn.errors import Rejection
 from bpmn.feel import Value, Variables, dumps, from_python, to_text
 from orchestrator.rules.fields import KINDS, Field, UnfitError, as_is
+from orchestrator.rules.keys import key_in, keys_in
+from orchestrator.rules.schedules import Schedule
 from orchestrator.rules.times import DEFAULT_ZONE, from_us, to_us
 
 # Ids and keys end up in database indexes, whose entries are limited in size.
 KEY_LENGTH_MAX = 200
 DOCUMENT_LENGTH_MAX = 600
 ENVELOPE = {"id": Field("string"), "type": Field("string"), "time": Field("date and time"), "position": Field("number")}
-SENT_ENVELOPE = frozenset(ENVELOPE) - {"position"}
+# A position depends on how events were batched, so no expression may read it.
+READABLE_ENVELOPE = {name: field for name, field in ENVELOPE.items() if name != "position"}
 
 
 class InvalidEvent(Rejection):
@@ -44,9 +47,10 @@ class Event(msgspec.Struct, gc=False):
         return self.envelope(zone) | self.fields | {"position": self.position}
 
     def key(self, by: str) -> str | None:
-        """None if the event lacks that field. With no field to go by, all events share one key."""
-        value = self.fields.get(by) if by else ""
-        return value if value is None or type(value) is str else to_text(value)
+        return key_in(self.fields, by)
+
+    def keys(self, by: str) -> list[str]:
+        return keys_in(self.fields, by)
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,11 @@ class EventType:
     labelling: Labelling | None = None
     # The fields that windows and messages go by. They follow from how the type is used, not from its declaration.
     keys: frozenset[str] = field(default=frozenset(), compare=False)
+    description: str = field(default="", compare=False)
+    schedule: Schedule | None = None
+    is_derived: bool = field(default=False, compare=False)
+    """A rule or a schedule makes it, and nobody may send it."""
+    moves_clock: bool = field(default=False, compare=False)
 
     @property
     def labels(self) -> str | None:
@@ -78,13 +87,14 @@ class EventType:
         time = self._checked("time", ENVELOPE["time"], sent.get("time"))
         fields = {name: self._checked(name, declared, sent.get(name)) for name, declared in self.fields.items()}
         for name in sent:
-            if name not in fields and name not in SENT_ENVELOPE:
+            if name not in fields and name not in READABLE_ENVELOPE:
                 extra = self._checked("the name of a field", Field("string", required=False), name) or ""
                 fields[extra] = extra_value(extra, sent[name])
         event = Event(self.name, id_, to_us(time), fields)
         check_length("id", id_)
         for name in self.keys:
-            check_length(name, event.key(name))
+            for key in event.keys(name):
+                check_length(name, key)
         return event
 
     def document(self, event: Event) -> str | None:
@@ -116,7 +126,12 @@ class EventType:
         try:
             value = from_python(sent)
             if value is not None and value != "":
-                return KINDS[declared.kind](value, self.zone)
+                value = KINDS[declared.kind](value, self.zone)
+                if not declared.members:
+                    return value
+                return value | {of: self._checked(f"{name}.{of}", part, value.get(of)) for of, part in declared.members}
+        except InvalidEvent:
+            raise
         except (UnfitError, Rejection) as error:
             raise refusal(name, sent, error) from None
         if declared.required:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -17,6 +18,7 @@ NESTING_MAX = 50
 
 NUMBER = re.compile(r"[+-]?(\d{1,200}(\.\d{0,200})?|\.\d{1,200})([eE][+-]?\d{1,3})?", re.ASCII)
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+COORDINATES = (("lat", "latitude"), ("lon", "lng", "long", "longitude"))
 
 
 class UnfitError(Exception):
@@ -27,6 +29,8 @@ class UnfitError(Exception):
 class Field:
     kind: str
     required: bool = True
+    members: tuple[tuple[str, "Field"], ...] = ()
+    """Those that a context declares."""
 
 
 def as_string(value: Value, zone: ZoneInfo) -> str:
@@ -85,6 +89,22 @@ def as_context(value: Value, zone: ZoneInfo) -> Value:
     return as_is(value)
 
 
+def as_point(value: Value, zone: ZoneInfo) -> Value:
+    """From named coordinates, GeoJSON, or a pair with the latitude first, as a list or as text."""
+    if type(value) is dict and "coordinates" in value:
+        pair = value["coordinates"][1::-1] if type(value["coordinates"]) is list else []
+    elif type(value) is dict:
+        named = {name.lower(): part for name, part in value.items()}
+        pair = [next((named[name] for name in names if name in named), None) for names in COORDINATES]
+    else:
+        pair = value.split(",") if type(value) is str else value if type(value) is list else []
+    with suppress(UnfitError, ValueError):
+        lat, lon = (as_number(part, zone) for part in pair)
+        if abs(lat) <= 90 and abs(lon) <= 180:
+            return {"lat": lat, "lon": lon}
+    raise UnfitError('a point, such as {"lat": 59.91, "lon": 10.75}')
+
+
 def as_is(value: Value, depth: int = 0) -> Value:
     """Refuses, at any depth, what a database cannot store or a window cannot add up."""
     kind = type(value)
@@ -110,5 +130,7 @@ KINDS: dict[str, Callable[[Value, ZoneInfo], Value]] = {
     "date and time": as_date_time,
     "list": as_list,
     "context": as_context,
+    "point": as_point,
+    "any": lambda value, _: as_is(value),
 }
-KEY_KINDS = frozenset(KINDS) - {"list", "context"}
+KEY_KINDS = frozenset(KINDS) - {"list", "context", "point"}

@@ -1,4 +1,4 @@
-"""Turning a feature set's expressions into work that does not grow with its windows.
+"""Turning the expressions of features and rules into work that does not grow with its windows.
 
 `count(w)`, `sum(w.f)` and `mean(w.f)` are read from running sums. In `w[fraud and ...]`, the conditions that depend
 on the row alone are tested once, as it arrives. Only a window that is read in another way keeps its rows.
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from bpmn.feel import Expression, ExpressionError, Value, compile_tree, parse
+from bpmn.feel import ExpressionError, Value, compile_tree, parse
 from bpmn.feel.limits import too_deep
 from bpmn.feel.syntax import (
     Between,
@@ -30,16 +30,21 @@ from bpmn.feel.syntax import (
     UnaryTest,
     children,
     rewrite,
+    walk,
 )
+from orchestrator.rules.derivations import Formula
 from orchestrator.rules.document import Entry
-from orchestrator.rules.event_types import ENVELOPE, EventType
-from orchestrator.rules.features import Reading, Stream
-from orchestrator.rules.names import Shape, shape_of
+from orchestrator.rules.event_types import READABLE_ENVELOPE, EventType
+from orchestrator.rules.functions import FUNCTIONS
+from orchestrator.rules.keys import EACH, fields_read
+from orchestrator.rules.names import COMPARISONS, Many, Shape, shape_of, shapes_of
+from orchestrator.rules.parameters import Parameter, resolved
 from orchestrator.rules.series import Series, Span
+from orchestrator.rules.streams import Reading, Stream
+from orchestrator.rules.summaries import MERGED
 from orchestrator.rules.windows import Window
 
 AGGREGATES = {"sum": Series.sum, "mean": Series.mean}
-COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 INERT = (Literal, Negation, Path, List, Interval, UnaryTest)
 
 
@@ -52,25 +57,63 @@ class Selection:
 
 
 class Planner:
-    def __init__(self, trigger: EventType, types: Mapping[str, EventType], windows: Mapping[str, Window]) -> None:
-        self.trigger, self.types, self.windows = trigger, types, windows
-        self.names: dict[str, Shape] = {"event": [*ENVELOPE, *trigger.fields], "now": None}
-        self.names |= {name: [*ENVELOPE, *self.kinds(window)] for name, window in windows.items()}
-        self.steps: list[tuple[str, Expression]] = []
+    """All that one planner compiles shares its streams."""
+
+    def __init__(
+        self,
+        types: Mapping[str, EventType],
+        windows: Mapping[str, Window],
+        parameters: Mapping[str, Parameter],
+        functions: Collection[str] = (),
+    ) -> None:
+        self.types, self.windows, self.parameters, self.functions = dict(types), windows, parameters, functions
+        self.triggers: list[EventType] = []
+        self.names: dict[str, Shape] = {}
         self.readings: dict[Selection, list[Reading]] = defaultdict(list)
 
-    def kinds(self, window: Window) -> dict[str, str]:
-        return {name: field.kind for of in window.of for name, field in self.types[of].fields.items()}
+    def enter(self, triggers: Collection[str]) -> dict[str, Shape]:
+        """Start on the expressions for events of these types."""
+        self.triggers = [self.types[name] for name in triggers]
+        self.names = dict.fromkeys([*FUNCTIONS, *self.functions])
+        self.names |= {name: shape_of(Literal(known.value), {}) for name, known in self.parameters.items()}
+        self.names |= {name: Many(self.row_shape(window)) for name, window in self.windows.items()}
+        self.names |= {"event": self.event_shape(triggers), "now": "date and time"}
+        return self.names
 
-    def define(self, name: str, entry: Entry) -> None:
+    def event_shape(self, types: Collection[str]) -> dict[str, Shape]:
+        shapes = shapes_of(READABLE_ENVELOPE)
+        for name, shape in (field for of in types for field in shapes_of(self.types[of].fields).items()):
+            shapes[name] = shape if shapes.get(name, shape) == shape else None
+        return shapes
+
+    def row_shape(self, window: Window) -> dict[str, Shape]:
+        if not window.bucket:
+            return self.event_shape(window.of)
+        summary = dict.fromkeys([*MERGED, "mean", "stddev"], "number")
+        return {"start": "date and time", "count": "number", **dict.fromkeys(window.signals, summary)}
+
+    def kinds(self, window: Window) -> dict[str, str]:
+        """Of the fields that its events have. A bucket's change while it is open, so none counts."""
+        types = () if window.bucket else window.of
+        return {name: field.kind for of in types for name, field in self.types[of].fields.items()}
+
+    def resolved(self, entry: Entry) -> Entry:
+        return resolved(entry, self.parameters)
+
+    def define(self, name: str, entry: Entry) -> Formula:
+        formula, self.names[name] = self.compile(entry, name)
+        return formula
+
+    def compile(self, entry: Entry, name: str = "") -> tuple[Formula, Shape]:
         try:
             tree = parse(entry.text(), self.names)
-            self.names[name] = shape_of(tree, self.names)
-            self.steps.append((name, compile_tree(self.planned(tree, ()), entry.text(), self.names)))
+            shape, planned = shape_of(tree, self.names), self.planned(tree, ())
+            read = (node.name for node in walk(planned) if isinstance(node, Name) and node.name.startswith("`"))
+            return Formula(compile_tree(planned, entry.text(), self.names), tuple(dict.fromkeys(read))), shape
         except ExpressionError as error:
-            raise entry.mistake(f"{name}: {error}") from None
+            raise entry.mistake(f"{name or entry.name}: {error}") from None
         except RecursionError:
-            raise entry.mistake(f"{name}: {too_deep()}") from None
+            raise entry.mistake(f"{name or entry.name}: {too_deep()}") from None
 
     def planned(self, tree: Node, shadowed: Collection[str]) -> Node:
         """`shadowed` holds the names that mean something else here, such as a loop's variable."""
@@ -85,6 +128,10 @@ class Planner:
                         return self.reading(selection, AGGREGATES[function], field)
                 case Name(name) if name in self.windows and name not in shadowed:
                     return self.reading(Selection(self.windows[name]), Series.listed)
+                case Name(name) if name in self.parameters and name not in shadowed:
+                    return Literal(self.parameters[name].value)
+                case Call(Name(name), arguments, keywords) if name in FUNCTIONS and name not in shadowed:
+                    return Call(Literal(FUNCTIONS[name]), tuple(self.planned(a, shadowed) for a in arguments), keywords)
                 case Filter():
                     return self.planned_filter(node, shadowed)
                 case Loop(kind, variables, sources, body):
@@ -118,7 +165,7 @@ class Planner:
         """The part of a filter that can be applied as events arrive, and what is left of its condition."""
         whole = self.whole_selection(node.base, shadowed) if isinstance(node.base, Name) else None
         # Leaving events out of a counted window would make it reach further back.
-        if whole is None or whole.window.count:
+        if whole is None or whole.window.count or whole.window.bucket:
             return None, node.selector
         selector, kinds = node.selector, self.kinds(whole.window)
         conditions = selector.operands if isinstance(selector, Logic) and selector.operator == "and" else (selector,)
@@ -129,9 +176,13 @@ class Planner:
         return Selection(whole.window, all_of(early)), all_of(rest) if rest else None
 
     def reading(self, selection: Selection, read: Callable[[Series, Span, str], Value], field: str = "") -> Name:
-        by = selection.window.by
-        if by and by not in self.trigger.fields:
-            raise ExpressionError(f"it reads a window by `{by}`, which {self.trigger.name} lacks; declare that field")
+        match = selection.window.match
+        if match.startswith(EACH):
+            raise ExpressionError("it reads a window with `by_each`; add `for` there, to say which key to look up")
+        for trigger in self.triggers:
+            if lacking := sorted(fields_read(match) - trigger.fields.keys()):
+                remedy = "declare that field, or add `for` to the window"
+                raise ExpressionError(f"it reads a window by `{lacking[0]}`, which {trigger.name} lacks; {remedy}")
         readings = self.readings[selection]
         # No expression can spell this name, so nothing shadows it.
         reading = (f"`{read.__name__} {field} {list(self.readings).index(selection)}`", read, field)
@@ -143,7 +194,8 @@ class Planner:
         alike: dict[object, list[Selection]] = defaultdict(list)
         for selection in self.readings:
             window = selection.window
-            alike[window.of, window.by, selection.condition, window.count > 0].append(selection)
+            form = window.count > 0, window.bucket, window.signals
+            alike[window.of, window.by, window.match, selection.condition, form].append(selection)
         return tuple(map(self.stream, alike.values()))
 
     def stream(self, selections: list[Selection]) -> Stream:
@@ -154,11 +206,12 @@ class Planner:
         return Stream(
             of=windows[0].of,
             by=windows[0].by,
+            match=windows[0].match,
             zone=windows[0].zone,
             fields=tuple(self.kinds(windows[0])),
             condition=compile_tree(condition) if condition else None,
             summed=tuple({field for _, _, field in readings if field}),
-            keeps_rows=any(read is Series.listed for _, read, _ in readings),
+            keeps_rows=not windows[0].bucket and any(read is Series.listed for _, read, _ in readings),
             readings=tuple((selection.window, tuple(self.readings[selection])) for selection in selections),
             longest=(*sliding[-1:], *(window for window in windows if not window.length_us)),
         )

@@ -11,17 +11,23 @@ from orchestrator.rules.declarations import (
     read_key,
     read_window,
     read_zone,
+    taken_names,
     with_labelling,
 )
+from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
 from orchestrator.rules.event_types import EventType
 from orchestrator.rules.features import FeatureSet
+from orchestrator.rules.parameters import Parameter, read_parameter
 from orchestrator.rules.planning import Planner
+from orchestrator.rules.rows import derived_type, infer_kinds, read_rule
+from orchestrator.rules.tabulating import idle_rows, tabulate
 from orchestrator.rules.times import DEFAULT_ZONE
 from orchestrator.rules.topics import Consumed, Production, read_consumed, read_message, read_production
 from orchestrator.rules.windows import Window
 
 T = TypeVar("T")
+SCORE = "score"
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,16 @@ class RuleFile:
     productions: dict[str, Production]
     consumed: dict[str, Consumed]
     """By Kafka topic."""
+    parameters: dict[str, Parameter]
+    rule_set: RuleSet | None
+    """None if it derives nothing."""
+    warnings: list[Finding]
 
     @property
     def lookups(self) -> set[tuple[str, str]]:
         """Each event type with a field that its events are found by, which is empty for a global window."""
         by_windows = {(name, window.by) for window in self.windows.values() for name in window.of}
+        by_windows |= {(name, of.by) for of in (self.rule_set.streams if self.rule_set else ()) for name in of.of}
         return by_windows | {(name, sent.correlate) for name, sent in self.publications.items() if sent.correlate}
 
 
@@ -59,8 +70,8 @@ def read_rules(file: str, content: bytes) -> RuleFile:
 
 def read_sections(file: str, root: Entry) -> RuleFile:
     required = [] if "consume" in root.entries() else ["events"]
-    optional = ["events", "timezone", "windows", "features", "publish", "consume"]
-    sections = root.options(required, optional[len(required) :], unsupported=["rules"])
+    optional = ["events", "timezone", "windows", "features", "publish", "consume", "rules", "parameters", "functions"]
+    sections = root.options(required, optional[len(required) :])
 
     def read_each(section: str, read: Callable[[Entry], T]) -> dict[str, T]:
         """Reports a section's mistakes together, and then stops: the next would only echo them."""
@@ -77,28 +88,52 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     zone = read_zone(sections["timezone"]) if "timezone" in sections else DEFAULT_ZONE
     declared = read_each("events", lambda entry: read_event_type(entry, zone))
     types = read_each("events", lambda entry: with_labelling(entry, declared))
-    windows = read_each("windows", lambda entry: read_window(entry, types, zone))
-    feature_sets = read_each("features", lambda entry: read_feature_set(entry, types, windows))
+    derived = read_each("rules", lambda entry: derived_type(entry, types, zone))
+    undeclared = {name: sections["rules"].entries()[name] for name in derived if name not in types}
+    types |= derived
+    taken = taken_names(types)
+    parameters = read_each("parameters", lambda entry: read_parameter(entry.named(checked_name(entry, taken))))
+    windows = read_each("windows", lambda entry: read_window(entry, types, zone, parameters))
+    functions = read_functions(sections.get("functions"), {*taken, *parameters, *windows})
+    planner = Planner(types, windows, parameters, functions)
+    infer_kinds(undeclared, planner)
+    rules = read_each("rules", lambda entry: read_rule(entry, planner))
+    types = planner.types
+    feature_sets = read_each("features", lambda entry: read_feature_set(entry, Planner(types, windows, parameters)))
     published = read_each("publish", lambda entry: read_published(entry, types))
     publications = {name: message for name, (message, _) in published.items() if message}
     productions = {name: record for name, (_, record) in published.items() if record}
     consumed = read_each("consume", lambda entry: read_consumed(entry, types))
-    return with_keys(RuleFile(types, windows, feature_sets, publications, productions, consumed))
+    derives = any(known.is_derived for known in types.values())
+    rule_set = tabulate(rules, types, planner.streams(), zone, functions) if derives else None
+    warnings = [Finding(file, why, row.rule, row.line) for row, why in idle_rows(rules)]
+    return with_keys(
+        RuleFile(types, windows, feature_sets, publications, productions, consumed, parameters, rule_set, warnings)
+    )
 
 
-def read_feature_set(entry: Entry, types: Mapping[str, EventType], windows: Mapping[str, Window]) -> FeatureSet:
+def read_functions(entry: Entry | None, taken: set[str]) -> tuple[str, ...]:
+    """Those that rules may call besides FEEL's: `score`, and the Python functions that the file names."""
+    return SCORE, *(checked_name(item.named(item.text()), {SCORE, *taken}) for item in (entry.items() if entry else ()))
+
+
+def read_feature_set(entry: Entry, planner: Planner) -> FeatureSet:
     options = entry.options(["of", "values"], ["let"])
-    planner = Planner(types[options["of"].choice("event", types)], types, windows)
+    trigger = planner.types[options["of"].choice("event", planner.types)]
+    planner.enter([trigger.name])
+    steps = []
     for let in options["let"].entries().values() if "let" in options else ():
-        planner.define(checked_name(let, planner.names), let)
+        steps.append((let.name, planner.define(checked_name(let, planner.names), let).expression))
     labels = {}
     for feature in options["values"].entries().values():
         parts = feature.options(["value"], ["label"]) if feature.is_mapping else {"value": feature}
-        planner.define(checked_name(feature, planner.names), parts["value"])
+        steps.append((feature.name, planner.define(checked_name(feature, planner.names), parts["value"]).expression))
         labels[feature.name] = parts["label"].text() if "label" in parts else feature.name
     if not labels:
         raise options["values"].mistake("`values` needs at least one feature, as in `amount: event.amount`")
-    return FeatureSet(checked_name(entry), planner.trigger, labels, planner.streams(), tuple(planner.steps))
+    if any(selection.window.bucket for selection in planner.readings):
+        raise entry.mistake("features are read as of an earlier position, which a window with `bucket` cannot be")
+    return FeatureSet(checked_name(entry), trigger, labels, planner.streams(), tuple(steps))
 
 
 def read_published(entry: Entry, types: Mapping[str, EventType]) -> tuple[Publication | None, Production | None]:
@@ -123,5 +158,9 @@ def with_keys(rules: RuleFile) -> RuleFile:
         keys[name].add(field)
     for name, production in rules.productions.items():
         keys[name].add(production.key or "")
-    types = {name: replace(known, keys=frozenset(keys[name] - {""})) for name, known in rules.event_types.items()}
-    return replace(rules, event_types=types)
+    inputs = rules.rule_set.inputs if rules.rule_set else ()
+    types = {
+        name: replace(known, keys=frozenset(keys[name] - {""}), moves_clock=name in inputs)
+        for name, known in rules.event_types.items()
+    }
+    return replace(rules, event_types=types, rule_set=rules.rule_set and replace(rules.rule_set, types=types))

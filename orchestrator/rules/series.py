@@ -3,12 +3,13 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from bpmn.feel import Value, Variables
 from bpmn.feel.values import DECIMAL128, NUMBERS
 from orchestrator.rules.event_types import Event
-from orchestrator.rules.sums import EXACT, RunningSum
+from orchestrator.rules.sums import EXACT, RunningSum, plain
 from orchestrator.rules.windows import Window
 
 # An event's time and position, which is also how events are ordered.
@@ -97,6 +98,14 @@ class Series:
             hidden = {index for index in hidden if index >= first}
         return first, stop, hidden
 
+    def span_up_to(self, window: Window, place: Place, as_of: int) -> Span:
+        """Without what ties with that place and was logged after it, which a trigger that is tried again never saw."""
+        first, stop, hidden = self.span(window, place[0], as_of)
+        ties = range(self._index((place[0], place[1] + 1)), stop)
+        if ties and window.count:
+            first, stop, hidden = self.span(replace(window, count=window.count + len(ties)), place[0], as_of)
+        return first, stop, {*hidden, *ties}
+
     def _hidden(self, first: int, stop: int, now_us: int, as_of: int) -> Collection[int]:
         low, high = (self.times[first], self.positions[first]), (self.times[stop - 1], self.positions[stop - 1])
         not_yet_logged = self.late[bisect_right(self.late, as_of, key=lambda place: place[1]) :]
@@ -144,12 +153,6 @@ def visible_total(running: RunningSum, span: Span) -> Decimal:
     for index in hidden:
         total = EXACT.subtract(total, running.between(index, index + 1))
     return total
-
-
-def plain(number: Decimal) -> int | Decimal:
-    """Without trailing zeros, which would depend on what the series held before."""
-    number = DECIMAL128.normalize(number)
-    return int(number) if number == number.to_integral_value() else number
 
 
 def successors(versions: Iterable[Place]) -> dict[Place, Sequence[Place]]:

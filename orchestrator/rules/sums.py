@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from decimal import MAX_PREC, Context, Decimal, localcontext
 
+from bpmn.feel.values import DECIMAL128
+
 EXACT = Context(prec=MAX_PREC)
 ZERO = Decimal(0)
 
@@ -52,3 +54,9 @@ class RunningSum:
                 changed = slice(index + 1, next_index + 1)
                 self.totals[changed] = [total + carried for total in self.totals[changed]]
         self.late, self.late_indexes = [], []
+
+
+def plain(number: Decimal) -> int | Decimal:
+    """Without trailing zeros, which would depend on what the series held before."""
+    number = DECIMAL128.normalize(number)
+    return int(number) if number == number.to_integral_value() else number

@@ -7,6 +7,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 DAY_US = 86_400_000_000
 BEGINNING_US = -(2**62)
+END_US = 2**62
 DEFAULT_ZONE = ZoneInfo("UTC")
 
 

@@ -8,8 +8,8 @@ from django.db import connection
 
 from bpmn.errors import NotFound, Rejection
 from orchestrator.events import compute_features, log_events, recent_events, stored
-from orchestrator.events.cache import ENTRY_BYTES
 from orchestrator.events.features import _cache
+from orchestrator.rules.cache import ENTRY_BYTES
 from tests.support.rules import deploy_rules
 
 RULES = """

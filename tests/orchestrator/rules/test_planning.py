@@ -55,7 +55,7 @@ def both_ways(features, expression, last=5):
         ("w[bad and 1]", True),
         ("w[amount > mean(w.amount)].amount", True),
         ("[w[-1].amount, w[bad][1].amount, w[count(w) - 1].amount, w[item.amount > 5].id]", True),
-        ("[max(w.amount), sum(w.id)]", True),
+        ("[max(w.amount), min(w.id)]", True),
     ],
 )
 def test_a_planned_expression_gives_what_the_plain_one_does(expression, keeps_rows):

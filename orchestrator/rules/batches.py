@@ -1,0 +1,79 @@
+"""A stretch of the log through an evaluator, with the windows that it will need loaded together beforehand."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from orchestrator.rules.cache import Slot
+from orchestrator.rules.derivations import RuleSet, Table
+from orchestrator.rules.evaluator import Evaluator
+from orchestrator.rules.event_types import Event
+from orchestrator.rules.firing import LATEST
+from orchestrator.rules.keys import EACH
+from orchestrator.rules.recent import Timer
+from orchestrator.rules.streams import Stream
+
+# The type of the records by which wall time moves the clock. No declared type can have this name.
+CLOCK = "casewright.clock"
+
+
+def run_batch(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Timer], entries_max: int) -> Event | None:
+    """Returns the first event that was not taken, if the evaluator has fired as many timers as it may."""
+    evaluator.resume(timers)
+    prepare(evaluator, [event for event in events if event.type != CLOCK], timers)
+    untaken = None
+    for event in events:
+        if not (evaluator.advance(event.time_us) if event.type == CLOCK else evaluator.take(event)):
+            untaken = event
+            break
+    for cached, stream in evaluator.grown.items():
+        evaluator.cache.weigh(stream, cached)
+    evaluator.cache.evict(entries_max)
+    return untaken
+
+
+def prepare(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Timer]) -> None:
+    """A guess, which holds where derived events keep their trigger's key. What it misses is loaded singly."""
+    rules = evaluator.rules
+    earliest: dict[Slot, int] = {}
+
+    @cache
+    def by_match(event_type: str, rule: str = "", moment: int = 0) -> dict[str, list[Stream]]:
+        tables = [t for t in rules.tables.get(event_type, ()) if t.moment == moment and rule in ("", t.rule)]
+        found = defaultdict(list)
+        for stream in dict.fromkeys(streams_behind(tables, rules, set())):
+            found[stream.match].append(stream)
+        return found
+
+    def want(streams: dict[str, list[Stream]], trigger: Event, now_us: int) -> None:
+        for match, alike in streams.items():
+            if (key := trigger.key(match)) is not None and now_us < earliest.get((alike[0], key), LATEST):
+                for stream in alike:
+                    earliest[stream, key] = min(now_us, earliest.get((stream, key), LATEST))
+
+    clock_us = evaluator.clock_us
+    for event in events:
+        want(by_match(event.type), event, event.time_us)
+        if event.time_us < clock_us:
+            for stream in (stream for stream in rules.readers if event.type in stream.of):
+                for reader in rules.readers[stream] if not stream.by.startswith(EACH) else ():
+                    want({stream.by: [reader.triggers]}, event, event.time_us - reader.table.rows[0].after_us)
+        clock_us = max(clock_us, event.time_us)
+    for timer in timers:
+        if timer.trigger:
+            want(by_match(timer.trigger.type, timer.rule, timer.moment), timer.trigger, timer.due_us)
+    triggers = [*events, *(timer.trigger for timer in timers if timer.trigger)]
+    documents = {rules.types[event.type].document(event) for event in triggers if event.type in rules.types}
+    evaluator.recent.load_versions([document for document in documents if document])
+    evaluator.cache.touch(earliest)
+    evaluator.cache.provide(evaluator.recent, {slot: [(now_us, LATEST)] for slot, now_us in earliest.items()})
+
+
+def streams_behind(tables: Iterable[Table], rules: RuleSet, seen: set[Table]) -> Iterator[Stream]:
+    """Those that the tables read, and those that the tables which they set off at once read."""
+    for table in tables:
+        if table not in seen:
+            seen.add(table)
+            yield from table.streams
+            yield from (rules.outputs[row] for row in table.rows if row.once)
+            yield from streams_behind((t for t in rules.tables.get(table.rule, ()) if not t.moment), rules, seen)

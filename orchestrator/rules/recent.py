@@ -1,0 +1,120 @@
+"""The events that an evaluator has taken since its last commit, on top of those stored."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from heapq import merge
+from typing import Protocol
+
+from msgspec import Struct
+
+from orchestrator.rules.cache import Entry, Past
+from orchestrator.rules.event_types import Event, EventType
+from orchestrator.rules.times import END_US
+
+# A timer's due time, its trigger's position, its rule and which of that rule's delays it is.
+TimerName = tuple[int, int, str, int]
+
+
+class Timer(Struct, order=True, gc=False):
+    """That of a schedule has position 0, and its event type as the rule."""
+
+    due_us: int
+    position: int
+    rule: str
+    moment: int
+    trigger: Event | None = None
+
+    @property
+    def name(self) -> TimerName:
+        return self.due_us, self.position, self.rule, self.moment
+
+
+class Stored(Past, Protocol):
+    def is_pending(self, timer: Timer) -> bool: ...
+
+    def has(self, event_type: str, id: str) -> bool: ...
+
+
+class Nothing:
+    """What is stored before a backtest."""
+
+    first_us = END_US
+
+    def find(self, types: Sequence[str], by: str, keys: Collection[str], since_us: int) -> Iterable[Entry]:
+        return ()
+
+    def versions(self, documents: Collection[str]) -> Iterable[Entry]:
+        return ()
+
+    def has(self, event_type: str, id: str) -> bool:
+        return False
+
+    def is_pending(self, timer: Timer) -> bool:
+        return False
+
+
+class Recent:
+    def __init__(self, stored: Stored, types: Mapping[str, EventType]) -> None:
+        self.stored, self.types = stored, types
+        self.events: dict[str, list[Event]] = defaultdict(list)
+        self.derived: set[tuple[str, str]] = set()
+        self.fired: set[TimerName] = set()
+        """Of the stored timers."""
+        self.overdue: set[TimerName] = set()
+        """The new timers that wait although the clock has passed them."""
+        self._documents: dict[str, list[Event]] = {}
+        # By type and what it goes by: how many events are in it, and those of each key. Filled only when asked.
+        self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Event]]]] = {}
+
+    @property
+    def first_us(self) -> int:
+        return self.stored.first_us
+
+    def add_version(self, document: str, event: Event) -> bool:
+        """Whether there are others."""
+        self.load_versions([document])
+        self._documents[document].append(event)
+        return len(self._documents[document]) > 1
+
+    def load_versions(self, documents: Collection[str]) -> None:
+        if missing := [document for document in documents if document not in self._documents]:
+            self._documents |= {document: [] for document in missing}
+            for event, document in self.stored.versions(missing):
+                self._documents[str(document)].append(event)
+
+    def versions(self, documents: Collection[str]) -> Iterable[Entry]:
+        self.load_versions(documents)
+        return [(event, document) for document in documents for event in self._documents[document]]
+
+    def has(self, event_type: str, id: str) -> bool:
+        return (event_type, id) in self.derived or self.stored.has(event_type, id)
+
+    def is_pending(self, timer: Timer) -> bool:
+        """For one that the clock has passed."""
+        return timer.name in self.overdue or (timer.name not in self.fired and self.stored.is_pending(timer))
+
+    def find(self, types: Sequence[str], by: str, keys: Collection[str], since_us: int) -> Iterator[Entry]:
+        for event, document in self.stored.find(types, by, keys, since_us):
+            yield event, document or self._revised(event)
+        indexes = [self._index(name, by) for name in types]
+        last = None
+        for event in merge(*(index[key] for index in indexes for key in keys if key in index), key=position_of):
+            # An event with several keys is found under each.
+            if event is not last:
+                yield (last := event), self._revised(event)
+
+    def _revised(self, event: Event) -> str | None:
+        document = self.types[event.type].document(event)
+        return document if document and len(self._documents.get(document, ())) > 1 else None
+
+    def _index(self, name: str, by: str) -> dict[str, list[Event]]:
+        count, index = self._indexes.get((name, by)) or (0, defaultdict(list))
+        for event in self.events[name][count:]:
+            for key in event.keys(by):
+                index[key].append(event)
+        self._indexes[name, by] = len(self.events[name]), index
+        return index
+
+
+def position_of(event: Event) -> int:
+    return event.position
