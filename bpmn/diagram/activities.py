@@ -128,6 +128,8 @@ def _call(tag: Tag) -> Call:
             inherits_key=True,
         )
     _check_binding(tag, "camunda:calledElementBinding")
+    if not tag.get("calledElement"):
+        raise Refusal(tag, "nothing says which process this calls; add calledElement, with that process's id")
     if tag.file.is_spiff:
         return Call(Constant(tag.need("calledElement")), (Passing(),), (Passing(),), inherits_key=True)
     if tag.get("camunda:calledElementType") not in (None, "key"):
@@ -174,7 +176,7 @@ def read_loop(tag: Tag) -> MultiInstance | StandardLoop | None:
     if loop := tag.one("standardLoopCharacteristics"):
         condition, maximum = formulas.content(loop.one("loopCondition")), loop.number("loopMaximum", 1)
         if condition is None and maximum is None:
-            raise Refusal(loop, "a loop needs a loopCondition or a loopMaximum")
+            raise Refusal(loop, "a loop needs a loopCondition or a loopMaximum; add one")
         return StandardLoop(condition, loop.flag("testBefore"), maximum)
     return None
 
@@ -199,7 +201,7 @@ def _multi_instance(tag: Tag) -> MultiInstance:
     source = tag.get("camunda:collection") or variable_name(tag.one("loopDataInputRef"))
     count = tag.one("loopCardinality")
     if not source and not (count and count.text):
-        raise Refusal(tag, "a multi-instance needs a collection or a loopCardinality")
+        raise Refusal(tag, "a multi-instance needs a collection or a loopCardinality; add one")
     if index := tag.get("camunda:elementIndexVariable"):
         loop = replace(loop, index=index)
     output = variable_name(tag.one("outputDataItem"))

@@ -8,6 +8,8 @@ from bpmn.diagram.tags import Refusal, Tag
 from bpmn.errors import Rejection
 from bpmn.feel import Expression, Value, from_json, parse_date_time
 
+ASSOCIATIONS_MAX = 200
+
 
 def variable_name(tag: Tag | None) -> str | None:
     """The variable that a data item, or a reference to one, stands for. SpiffArena goes by ids."""
@@ -23,7 +25,10 @@ def variable_name(tag: Tag | None) -> str | None:
 
 
 def read_associations(tag: Tag, element: Element) -> None:
-    for association in tag.all("dataInputAssociation") + tag.all("dataOutputAssociation"):
+    associations = tag.all("dataInputAssociation") + tag.all("dataOutputAssociation")
+    if len(associations) > ASSOCIATIONS_MAX:
+        raise Refusal(tag, f"an element may have {ASSOCIATIONS_MAX} data associations at most; split it")
+    for association in associations:
         inwards = association.kind == "dataInputAssociation"
         sources, target = association.all("sourceRef"), association.one("targetRef")
         inside, outside = (target, next(iter(sources), None)) if inwards else (next(iter(sources), None), target)
@@ -60,6 +65,8 @@ def _copy(source: str, target: str) -> Expression:
 def _computed(association: Tag) -> Formula:
     if transformation := formulas.content(association.one("transformation")):
         return transformation
+    if len(association.all("assignment")) > 1:
+        raise Refusal(association, "a data association may have one assignment; use a mapping for each of the others")
     written = association.one("assignment", "from")
     if written is None:
         raise Refusal(association, "this data association needs a transformation, or an assignment with a from")

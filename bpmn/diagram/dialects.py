@@ -30,6 +30,9 @@ def _uses_camunda(root: etree._Element) -> bool:
 
 
 def _has_python(root: etree._Element) -> bool:
+    timers = root.iter(*(f"{{{BPMN}}}time{form}" for form in ("Date", "Duration", "Cycle")))
+    if any((timer.text or "").lstrip().startswith(("'", '"')) for timer in timers):
+        return True
     for element in root.iter(f"{{{BPMN}}}script", f"{{{BPMN}}}conditionExpression"):
         text, parent = (element.text or "").strip(), element.getparent()
         if element.get("language") or parent is None or parent.get("scriptFormat"):

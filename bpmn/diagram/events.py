@@ -112,7 +112,7 @@ def _timer(tag: Tag) -> Timer:
 def _conditional(tag: Tag) -> Conditional:
     condition = formulas.content(tag.one("condition"))
     if condition is None:
-        raise Refusal(tag, "a conditional event needs a condition")
+        raise Refusal(tag, "a conditional event needs a condition; add one, such as =amount > 100")
     changes = (tag.get("camunda:variableEvents", "camunda:variableEvent") or "").replace(",", " ").split()
     if not set(changes) <= {"create", "update", "delete"}:
         raise Refusal(tag, f"variableEvents may be create, update and delete, not {', '.join(changes)}")

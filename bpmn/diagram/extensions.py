@@ -11,15 +11,15 @@ HARMLESS = _spelt(
         "camunda": "async asyncAfter asyncBefore asyncLeave asyncLeaveExclusive autoStoreVariables diagramRelationId "
         "exclusive formFieldValidation historyLevel includeInHistory isEagerExecutionFetching jobCategory jobPriority "
         "localization modelerTemplate modelerTemplateIcon modelerTemplateVersion noWaitStatesAsyncLeave properties "
-        "sameDeployment fallbackToDefaultTenant task-candidates-type taskPriority versionTag "
+        "sameDeployment static-process-key fallbackToDefaultTenant task-candidates-type taskPriority versionTag "
         "work-form-field-validation",
         "zeebe": "modelerTemplate modelerTemplateIcon modelerTemplateVersion properties userTask userTaskForm "
         "versionTag",
-        "spiffworkflow": "unitTests",
+        "spiffworkflow": "isMatchingCorrelation isOutputSynced unitTests",
         "drools": "adHoc dtype metaData packageName version",
     }
 )
-# The process takes the same path without them, though its author should know.
+# The process can run without them, though its author should know.
 WITHOUT_EFFECT = {
     name: why
     for why, by_prefix in {
@@ -44,8 +44,14 @@ WITHOUT_EFFECT = {
         "the job ends when its worker says so": {
             "camunda": "triggerable triggerEventType triggerEventCorrelationParameter"
         },
+        "the worker must raise the BPMN error, and handle the request and the response, itself": {
+            "camunda": "mapException httpRequestHandler httpResponseHandler"
+        },
+        "nothing listens to a whole process; put an execution listener on each element that needs one": {
+            "camunda": "eventListener"
+        },
         "it is not kept": {
-            "camunda": "category customResource formFieldValidationExpression processInstanceName taskIdVariableName",
+            "camunda": "category customResource formFieldValidationExpression owner processInstanceName taskIdVariableName",
             "spiffworkflow": "taskMetadataValues category",
             "drools": "global import priority",
         },
@@ -63,3 +69,11 @@ WITHOUT_EFFECT = {
     }.items()
     for name in _spelt(by_prefix)
 }
+# Modellers leave these behind when their last entry is removed.
+HARMLESS_IF_EMPTY = WITHOUT_EFFECT.keys() | _spelt(
+    {
+        "camunda": "inputOutput connector",
+        "zeebe": "ioMapping executionListeners taskListeners adHoc script",
+        "spiffworkflow": "preScript postScript messagePayload messageVariable payloadExpression variableName",
+    }
+)

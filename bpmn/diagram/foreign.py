@@ -13,6 +13,7 @@ from bpmn.feel import Expression, ExpressionError, Value
 from bpmn.feel.expression import Frame
 
 TOPIC_LENGTH_MAX = 200
+HOOKS_MAX = 200
 SAME_LANGUAGE = {"js": "javascript", "ecmascript": "javascript", "graal.js": "javascript"}
 
 
@@ -49,7 +50,7 @@ class Asking:
     element: Element
     moment: Moment
     whole: bool = False
-    earlier: tuple[Assignment, ...] | None = None
+    earlier: list[Assignment] | None = None
     """In a mapping, those before it, whose results the worker must see."""
 
 
@@ -68,8 +69,10 @@ def answer(tag: Tag, source: str, job: Job) -> Expression:
     if place is None:
         message = f"only a worker can work out {source[:200]!r}, and nothing can wait for one here"
         raise Refusal(tag, f"{message}; set a variable in a service task before, and read that")
+    if len(place.element.hooks) >= HOOKS_MAX:
+        raise Refusal(tag, f"one element may wait for {HOOKS_MAX} workers at most; split it")
     name = f"{place.element.id}#{len(place.element.hooks)}"
-    job = replace(job, parameters=(place.earlier or ()) + job.parameters + constants(resultVariable="result"))
+    job = replace(job, parameters=tuple(place.earlier or ()) + job.parameters + constants(resultVariable="result"))
     is_mapping = place.earlier is not None
     place.element.hooks += (
         Hook(place.moment, job, answer=name, may_be_null=is_mapping, whole=place.whole, line=tag.line),

@@ -21,7 +21,9 @@ SIMPLE_XPATH = re.compile(r"(not\(\s*)?`[^`]+`(\s*(!?=|[<>]=?)\s*('[^'\"\\]*'|[\
 
 
 def unreadable(tag: Tag, source: str, error: ExpressionError) -> Refusal:
-    return Refusal(tag, f"cannot read the expression {source[:200]!r}: {error}")
+    is_bare = not (source.startswith("=") or JUEL.search(source) or tag.file.is_spiff)
+    advice = '; write it in FEEL, as in =level = "gold", or as ${...}' if is_bare else ""
+    return Refusal(tag, f"cannot read the expression {source[:200]!r}: {error}{advice}")
 
 
 def _compiled(tag: Tag, compiler: Callable[[str], Expression], source: str) -> Expression:
@@ -122,15 +124,15 @@ def _is_one_expression(source: str) -> bool:
     return True
 
 
-def mappings(tag: Tag, direction: str, place: foreign.Asking | None) -> tuple[Assignment, ...]:
+def mappings(tag: Tag, direction: str, place: foreign.Asking) -> tuple[Assignment, ...]:
     """An element's "input" or "output" mappings."""
-    found: tuple[Assignment, ...] = ()
+    found: list[Assignment] = []
     for part in tag.all("zeebe:ioMapping", f"zeebe:{direction}"):
-        found += (Assignment(tuple(part.need("target").split(".")), text(part, part.get("source") or "")),)
+        found.append(Assignment(tuple(part.need("target").split(".")), text(part, part.get("source") or "")))
     for part in tag.all("camunda:inputOutput", f"camunda:{direction}Parameter"):
-        with foreign.asking(tag, place and replace(place, earlier=found)):
-            found += (Assignment((part.need("name"),), _parameter(part, part.need("name")), hides=False),)
-    return found
+        with foreign.asking(tag, replace(place, earlier=found)):
+            found.append(Assignment((part.need("name"),), _parameter(part, part.need("name")), hides=False))
+    return tuple(found)
 
 
 def fields(tag: Tag) -> tuple[Assignment, ...]:

@@ -42,6 +42,7 @@ def _built_in(tag: Tag, kind: str) -> Job:
     tag.warn(f"a task of the type {kind} becomes a job on the topic {kind}")
     event = tag.one("camunda:eventType")
     given = foreign.constants(eventType=event.text if event else None, resultVariable=tag.get(*scripts.RESULT_VARIABLE))
+    given += foreign.constants(caseDefinitionKey=tag.get("camunda:caseDefinitionKey"))
     for part in tag.all("camunda:eventInParameter"):
         source = formulas.template(part, part.get("sourceExpression", "source") or "")
         given += (Assignment((part.need("target"),), source, hides=False),)

@@ -229,6 +229,8 @@ class Element:
 
     work: "Work | None" = None
     loop: MultiInstance | StandardLoop | None = None
+    skip: Expression | None = None
+    """Flowable's, which counts only in an instance that has switched it on."""
     inputs: tuple[Assignment, ...] = ()
     outputs: tuple[Assignment, ...] = ()
     keeps_results: bool = False

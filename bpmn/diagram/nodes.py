@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bpmn.diagram import activities, data, events, formulas, payloads
-from bpmn.diagram.foreign import Asking, asking
+from bpmn.diagram.foreign import HOOKS_MAX, Asking, asking
 from bpmn.diagram.hooks import read_flow_hooks, read_hooks
 from bpmn.diagram.implementations import implementation, read_connector_mappings
 from bpmn.diagram.model import Compensation, Element, Event, Flow, Link, Message, Moment, Raised
@@ -42,6 +42,9 @@ def read_children(tag: Tag, parent: Element, lanes: dict[str, str]) -> None:
                 read_children(child, element, inherited | lanes if inherited else lanes)
     nodes = {element.id: element for element in parent.children}
     for flow in tag.all("sequenceFlow"):
+        if not flow.get("sourceRef", "targetRef"):
+            flow.pass_over("this flow connects nothing, and is left out")
+            continue
         with flow.reporting():
             _connect(flow, nodes)
     for child in tags:
@@ -56,6 +59,8 @@ def _read_node(tag: Tag, element: Element, parent: Element, lanes: dict[str, str
         raise Refusal(tag, "an id may not contain #")
     element.default = tag.get("default")
     read_hooks(tag, element)
+    if len(element.hooks) > HOOKS_MAX:
+        raise Refusal(tag, f"an element may have {HOOKS_MAX} listeners at most; split it")
     if tag.properties().get("inbound.type"):
         tag.warn("an inbound connector does not run here; send this event's message through the API")
     if tag.kind in GATEWAYS:
@@ -82,6 +87,8 @@ def _read_node(tag: Tag, element: Element, parent: Element, lanes: dict[str, str
 
 def _read_activity(tag: Tag, element: Element, lane: str | None) -> None:
     element.triggered_by_event = tag.flag("triggeredByEvent")
+    if skip := tag.get("camunda:skipExpression"):
+        element.skip = formulas.expression(tag, skip)
     element.for_compensation = tag.flag("isForCompensation")
     element.tokens_needed = tag.number("startQuantity", 1) or 1
     element.tokens_made = tag.number("completionQuantity", 1) or 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lxml import etree
 
-from bpmn.diagram.extensions import HARMLESS, WITHOUT_EFFECT
+from bpmn.diagram.extensions import HARMLESS, HARMLESS_IF_EMPTY, WITHOUT_EFFECT
 from bpmn.errors import Finding, InvalidFiles
 from bpmn.forms import FormSource
 
@@ -99,7 +99,7 @@ class Tag:
     def need(self, name: str) -> str:
         if value := self.get(name):
             return value
-        raise Refusal(self, f"{self.kind} needs the attribute {name}")
+        raise Refusal(self, f"{self.kind} needs the attribute {name}; add it")
 
     def properties(self) -> dict[str, str]:
         """The extension properties, which every modeler lets a designer add."""
@@ -134,7 +134,9 @@ class Tag:
         """The element that a reference names. It may carry a namespace prefix."""
         found = self.file.by_id.get(reference) or self.file.by_id.get(reference.rpartition(":")[2])
         if found is None or not found.kind.endswith(kind):
-            raise Refusal(self, f"there is no {kind or 'element'} with the id {reference} in this file")
+            raise Refusal(
+                self, f"there is no {kind or 'element'} with the id {reference} in this file; add it, or choose another"
+            )
         return found
 
     def finding(self, message: str) -> Finding:
@@ -166,7 +168,7 @@ class Tag:
             child._give_up()
 
     def refuse_unread(self) -> None:
-        is_empty = not (self.text or self.children or self.attributes)
+        is_empty = self.kind in HARMLESS_IF_EMPTY and not (self.text or self.children or self.attributes)
         unread = sorted(self.unread) if self.was_read else [] if is_empty else [self.kind]
         for name in unread:
             if name in WITHOUT_EFFECT:

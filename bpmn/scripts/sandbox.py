@@ -16,9 +16,10 @@ TIME_S_MAX = 1
 MEMORY_BYTES_MAX = 128 * 1024 * 1024
 # The limit is on CPU time, so that a busy machine fails no script. This one is for a sandbox that hangs.
 WALL_TIME_S_MAX = 30
+PRINTED_BYTES_MAX = 1024 * 1024
 SLOW_S = 0.25
 TOO_SLOW = f"it ran for more than {TIME_S_MAX} s; give it less to do, or move the work to a worker"
-TOO_LARGE = f"it needs more than {MEMORY_BYTES_MAX >> 20} MB of memory; give it less to do"
+TOO_LARGE = f"it needs more than {MEMORY_BYTES_MAX >> 20} MB of memory, or prints more than 1 MB; give it less to do"
 
 
 class Failure(ExpressionError):
@@ -63,7 +64,7 @@ def run_here(prelude: str, code: str, inputs: dict[str, Any], now: datetime, see
             os_policy={"datetime": now, "timezone": "utc", "sleep": "zero", "random_start": {"seed": seed}},
         ) as session:
             session.feed_run(prelude)
-            return session.feed_run(code, inputs=inputs, print_callback=lambda stream, text: None)
+            return session.feed_run(code, inputs=inputs, print_callback=monty.CollectString(PRINTED_BYTES_MAX))
     except monty.MontyCrashedError as error:
         raise Failure(TOO_SLOW if error.timed_out else f"the sandbox stopped: {error}") from None
     except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:

@@ -12,7 +12,7 @@ from bpmn.diagram.schedules import BadSchedule
 from bpmn.engine import readings, scopes
 from bpmn.engine.effects import ElementEntered, ElementLeft, FlowTaken, IncidentRaised
 from bpmn.engine.tokens import ARMED, DONE, ENTERED, MAPPED, NEW, WORKING, Fault, Token
-from bpmn.feel import ExpressionError, Variables
+from bpmn.feel import Expression, ExpressionError, Variables
 from bpmn.scripts.sandbox import stopwatch
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 FAULTS = (Fault, ExpressionError, BadSchedule)
 # Five slow scripts use up the default limit on steps, so a loop of them does not hold its instance for hours.
 STEPS_PER_SLOW_S = 20_000
+SKIP_SWITCHES = ("_FLOWABLE_SKIP_EXPRESSION_ENABLED", "_ACTIVITI_SKIP_EXPRESSION_ENABLED")
 PAYLOAD = "payload"
 """The variable that carries a payload that is not a context."""
 
@@ -65,12 +66,16 @@ class Spec(TaskSpec):  # type: ignore[misc]
         my_task.workflow.enqueue(my_task)
 
     def _run_hook(self, my_task: Token) -> bool | None:
+        if self.hooks and self.start_owed(my_task):
+            return None
         try:
             if my_task.stage < DONE and not self._begin(my_task):
                 return None
             return self._end(my_task) or None
         except FAULTS as fault:
             my_task.cause = str(fault)
+            if "answers" in my_task.internal_data:
+                self._ask_again(my_task)
             return False
         finally:
             if self.asks_execution:
@@ -89,13 +94,19 @@ class Spec(TaskSpec):  # type: ignore[misc]
             token.stage = ARMED
             if self.boundaries and not self.arm(token, self.boundaries):
                 return False
-        if not self.execute(token):
+        if self.element.skip and self._is_skipped(token, self.element.skip):
+            token.internal_data["collected"] = True
+        elif not self.execute(token):
             token.stage = max(token.stage, WORKING)
             return False
         if token.listeners:
             token.disarm()
         token.stage = DONE
         return token.alive
+
+    def _is_skipped(self, token: Token, condition: Expression) -> bool:
+        scope = scopes.view(token)
+        return any(scope.get(name) is True for name in SKIP_SWITCHES) and readings.holds(condition, scope)
 
     def _prepare(self, token: Token) -> bool:
         if not self.hooks_done(token, Moment.BEFORE_INPUTS):
@@ -137,8 +148,6 @@ class Spec(TaskSpec):  # type: ignore[misc]
     def hooks_done(self, token: Token, moment: Moment) -> bool:
         """Start the next hook that is due by this moment, if there is one. When it ends, the visit is run again."""
         notes = token.internal_data
-        if not self.assignments_done(token):
-            return False
         for spec in self.hooks[notes.get("hooks", 0) :]:
             assert spec.hook
             if spec.hook.moment > moment:
@@ -149,12 +158,18 @@ class Spec(TaskSpec):  # type: ignore[misc]
                 return False
         return True
 
-    def assignments_done(self, token: Token) -> bool:
-        """Likewise for the listeners that are owed since a task changed hands."""
-        if owed := token.internal_data.get("assignments"):
-            index, user = owed[0]
-            token.launch(self.hooks[index]).internal_data["assignee"] = user
-        return not owed
+    def start_owed(self, token: Token) -> bool:
+        """Start the next hook that must run once more, out of its turn. False if there is none."""
+        if owed := token.internal_data.get("owed"):
+            index, notes = owed[0]
+            token.launch(self.hooks[index]).internal_data.update(notes, again=True)
+        return bool(owed)
+
+    def _ask_again(self, token: Token) -> None:
+        """A worker's answer may be why this stage failed, so a retry gets a new one."""
+        moments = {DONE: [Moment.END], MAPPED: [Moment.AFTER_OUTPUTS]}.get(token.stage, range(Moment.END))
+        ran = enumerate(spec.hook for spec in self.hooks[: token.internal_data["hooks"]])
+        token.internal_data["owed"] = [[n, {}] for n, hook in ran if hook and hook.answer and hook.moment in moments]
 
     def _map_inputs(self, token: Token) -> None:
         # On a retry the inputs are worked out afresh, and must not see their own earlier results.

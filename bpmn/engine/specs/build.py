@@ -92,7 +92,7 @@ class ProcessSpec(WorkflowSpec):  # type: ignore[misc]
             self._add_hooks(outer, element.hooks)
         else:
             inner = kind(self, replace(element, outgoing=[], default=None), "#item")
-            outer = BY_LOOP[type(element.loop)](self, replace(element, inputs=(), outputs=()), inner, suffix)
+            outer = BY_LOOP[type(element.loop)](self, replace(element, inputs=(), outputs=(), skip=None), inner, suffix)
             self._add_hooks(inner, [hook for hook in element.hooks if not hook.whole])
             self._add_hooks(outer, [hook for hook in element.hooks if hook.whole])
         if suffix:

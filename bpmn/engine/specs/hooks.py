@@ -1,11 +1,10 @@
 """Listeners, pre- and post-scripts, and calls to Java. Each is a token inside the visit that waits for it."""
 
 from bpmn.diagram.human_work import HumanWork
-from bpmn.diagram.model import Moment
 from bpmn.engine import readings, scopes
 from bpmn.engine.specs.base import Spec
 from bpmn.engine.specs.tasks import JobTask, ScriptTask
-from bpmn.engine.tokens import ARMED, DONE, Fault, Token
+from bpmn.engine.tokens import ARMED, Fault, Token
 from bpmn.expressions.programs import Changes
 from bpmn.feel import Variables
 
@@ -18,11 +17,11 @@ def assigned(task: Token, user: str | None) -> None:
     """The open task has changed hands. It stays open while its listeners run, but does not leave before they have."""
     notes, spec = task.internal_data, task.task_spec
     notes["assignee"] = user
-    is_idle = not notes.get("assignments")
-    due = [[index, user] for index, each in enumerate(spec.hooks) if each.hook and each.hook.event in ASSIGNING]
-    notes.setdefault("assignments", []).extend(due)
+    is_idle = not notes.get("owed")
+    due = [n for n, each in enumerate(spec.hooks) if each.hook and each.hook.event in ASSIGNING]
+    notes.setdefault("owed", []).extend([n, {"assignee": user}] for n in due)
     if is_idle:
-        spec.assignments_done(task)
+        spec.start_owed(task)
 
 
 class HookSpec(Spec):
@@ -47,12 +46,12 @@ class HookSpec(Spec):
 
     def _on_complete_hook(self, my_task: Token) -> None:
         visit = my_task.scope
-        if "assignee" in my_task.internal_data:
-            visit.internal_data["assignments"].pop(0)
-            if visit.stage < DONE:
-                visit.task_spec.assignments_done(visit)
-                return
-        visit._ready()
+        if "again" in my_task.internal_data:
+            visit.internal_data["owed"].pop(0)
+        if visit.wait == "task":
+            visit.task_spec.start_owed(visit)
+        else:
+            visit._ready()
 
     def amend_task(self, visit: Token, settings: Variables) -> None:
         """Candidates are added to those that the diagram names."""
