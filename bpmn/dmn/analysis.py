@@ -167,9 +167,9 @@ def hidden_rules(decision: Decision, table: Table, regions: Regions) -> Iterator
         reachable |= region.maybe & (((region.surely & -region.surely) << 1) - 1)
     for number in positions_in(~reachable & ((1 << len(table.rules)) - 1)):
         rule, matching = table.rules[number], (region for region in regions if region.maybe >> number & 1)
-        if region := max(matching, key=lambda region: region.possible, default=None):
-            first = next(positions_in(region.surely)) + 1
-            reason = f"earlier rules take all its inputs, as rule {first} does {spelled(regions[region])}"
+        if best := max(matching, key=lambda region: region.possible, default=None):
+            first = next(positions_in(best.surely)) + 1
+            reason = f"earlier rules take all its inputs, as rule {first} does {spelled(regions[best])}"
             message = f"rule {number + 1} can never be the first to match: {reason}; move it up, or remove it"
         else:
             message = f"rule {number + 1} can never match, as no value meets its cells; correct them, or remove it"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from lxml.etree import QName
 from lxml.etree import _Element as Element
 
 from bpmn.dmn import boxes
@@ -109,7 +110,7 @@ class BoxReader:
         return boxes.row(columns, cells)
 
     def parameters(self, function: Element) -> Parameters:
-        kind = function.get("kind") or next((v for k, v in function.items() if k.endswith("}kind")), "FEEL")
+        kind = next((str(value) for name, value in function.items() if QName(name).localname == "kind"), "FEEL")
         if not kind.upper().startswith("F"):
             self.source.refuse(function, f"a function of the kind {kind} cannot run here; use FEEL, or a service task")
         declared = children(function, "formalParameter")

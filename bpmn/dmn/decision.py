@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -87,6 +87,13 @@ class Decision:
                 outputs = node.table.outputs if node.table and node.kind == "decision" else ()
                 made[node.file] |= {node.key, node.variable, *(column.name for column in outputs)}
         return frozenset(filter(is_variable, found))
+
+    @cached_property
+    def as_spiffs(self) -> "Decision":
+        """Itself as SpiffWorkflow runs it, which takes the first match under UNIQUE."""
+        if self.table and self.table.may_be_spiffs and self.table.hit_policy == "UNIQUE":
+            return replace(self, logic=replace(self.table, hit_policy="FIRST"))
+        return self
 
     def by_output(self, outcome: Outcome) -> Variables:
         """The result as one variable for each output; a list each, if the table gives several rows."""

@@ -37,7 +37,7 @@ class DmnFiles:
         """Raises only if the file is no DMN at all."""
         if file not in self.done:
             source = Source(file, self.root(file))
-            imported, contents = [], {}
+            imported, contents = [], dict[str, bytes]()
             for element in children(source.root, "import"):
                 if "/DMN/" not in element.get("importType", "/DMN/"):
                     source.warn(element, "only DMN files are imported, so this one is not read")

@@ -15,21 +15,29 @@ from bpmn.feel.limits import SOURCE_LENGTH_MAX, within_stack
 from bpmn.scripts import compile_python
 
 SANDBOX_OPERATIONS = 1000
-PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
 STRING = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?""")
 COMPARISON = re.compile(r"(==|!=|<=|>=|<|>)(.*)", re.DOTALL)
 # With every string emptied: what is Python, and is not FEEL or means something else there.
-SIGNS = re.compile(r"""\b(?:True|False|None)\b|[\w\]]\[(?:""|'')\]|^''$|^(?:not )?in [\[(]|\b(?:len|int|float|str)\(""")
-FEEL_SIGNS = re.compile(r"\b(?:true|false|null)\b|\.\.|^[$#]\{")
+SIGNS = re.compile(r"""\b(?:True|False|None)\b|[\w\]]\[(?:""|'')\]|^(?:not )?in [\[(]|\b(?:len|int|float|str)\(""")
+FEEL_SIGNS = re.compile(r"""\b(?:true|false|null)\b|\.\.|^[$#]\{|^not\(|^(?:""|\d+)\s*,|&&|\|\|""")
+
+
+def may_be_spiffs(root: Element) -> bool:
+    """SpiffArena's files do not name their tool or their language: they look like Camunda's."""
+    return "camunda" in root.get("namespace", "")
 
 
 def is_used_in(root: Element) -> bool:
-    """SpiffArena's files do not say so: they look like those of an old Camunda Modeler."""
-    if root.get(PLATFORM) or "camunda" not in root.get("namespace", "") or root.get("exporter"):
+    if not may_be_spiffs(root):
         return False
-    cells = root.iter("{*}inputExpression", "{*}inputEntry", "{*}outputEntry")
-    texts = [STRING.sub(lambda text: text[0][0] * 2, cell.findtext("{*}text") or "").strip() for cell in cells]
-    return any(map(SIGNS.search, texts)) and not any(map(FEEL_SIGNS.search, texts))
+
+    def texts(*tags: str) -> list[str]:
+        written = (cell.findtext("{*}text") or "" for cell in root.iter(*(f"{{*}}{tag}" for tag in tags)))
+        return [STRING.sub(lambda string: string[0][0] * 2, text).strip() for text in written]
+
+    tests = texts("inputEntry")
+    every = tests + texts("inputExpression", "outputEntry")
+    return ("''" in tests or any(map(SIGNS.search, every))) and not any(map(FEEL_SIGNS.search, every))
 
 
 def parsed(text: str) -> ast.expr | None:

@@ -66,6 +66,8 @@ class Table:
     outputs: tuple[Output, ...]
     rules: tuple[Rule, ...]
     line: int | None
+    may_be_spiffs: bool
+    """Where no cell shows it, only the task that calls the table tells SpiffArena's from Camunda's."""
 
     @cached_property
     def parts(self) -> Box:

@@ -9,6 +9,7 @@ from lxml.etree import _Element as Element
 from bpmn.dmn import boxes
 from bpmn.dmn.boxes import Box
 from bpmn.dmn.hit_policies import AGGREGATIONS, BY_PRIORITY, MULTIPLE_HIT, SINGLE_HIT
+from bpmn.dmn.python import may_be_spiffs
 from bpmn.dmn.source import Source, children, line_of, text_of
 from bpmn.dmn.table import Input, Output, Rule, Table
 from bpmn.dmn.type_reader import Types
@@ -44,7 +45,7 @@ class TableReader:
             refuse(element, f"the hit policy {policy} needs an output that lists its values, highest first")
         wanted = [wanted for _, wanted in columns]
         rules = tuple(self.rule(row, number, inputs, wanted) for number, row in enumerate(rows, 1))
-        return Table(policy, aggregation, inputs, outputs, rules, line_of(element))
+        return Table(policy, aggregation, inputs, outputs, rules, line_of(element), may_be_spiffs(self.source.root))
 
     def column_type(self, column: Element, typed: Element | None, values: str) -> ItemType | None:
         wanted = self.types.named(typed)

@@ -17,6 +17,8 @@ class DecisionTask(Activity[Decide]):
         decision = instance.catalog.find_decision(key, token.process.version)
         if decision is None:
             raise Fault(f"the decision {key} is not deployed; deploy it and retry")
+        if work.shape == "variables":
+            decision = decision.as_spiffs
         outcome = decision.evaluate(scopes.view(token))
         if work.shape == "variables":
             results = decision.by_output(outcome) if outcome.rows else {}
