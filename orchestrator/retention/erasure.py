@@ -24,7 +24,8 @@ from orchestrator.outbox.models import Outgoing
 from orchestrator.people.actors import Actor, Role
 from orchestrator.people.models import Identity, User
 from orchestrator.processes import CancelInstance, apply
-from orchestrator.processes.models import ExpiredMessage, HeldMessage, Instance, Link
+from orchestrator.processes.models import ExpiredMessage, HeldMessage, Instance
+from orchestrator.processes.models.links import Link
 from orchestrator.reports.conditions import equal_to
 from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import catch_up, lock_reports

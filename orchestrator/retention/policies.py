@@ -1,6 +1,7 @@
 """The periods that admins have set, and what the windows of rule files need in spite of them."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bpmn.errors import Conflict, NotFound, Rejection
 from orchestrator import catalog, clock
@@ -10,10 +11,15 @@ from orchestrator.database import transactional
 from orchestrator.events import event_types, rules_of
 from orchestrator.events.models import Event
 from orchestrator.people.actors import Actor, Role
+from orchestrator.reports.figures import versions_of
+from orchestrator.reports.following import freshen
+from orchestrator.reports.models import Trace
+from orchestrator.reports.periods import to_ms
 from orchestrator.retention.models import Policy
-from orchestrator.rules.times import DAY_US
+from orchestrator.rules.times import DAY_US, to_us
 
 DAYS_MAX = 36_500
+COUNT_MAX = 100_000
 
 
 class WindowsNeedMore(Conflict):
@@ -109,3 +115,18 @@ def standings() -> list[Standing]:
         for of, key in sorted(processes | events | policies.keys(), key=lambda at: (at[0] == Policy.Of.EVENT, at[1]))
         for policy in [policies.get((of, key))]
     ]
+
+
+def count_older(of: str, key: str, days: int) -> int:
+    """What a period would delete now. It stops just past COUNT_MAX."""
+    before = clock.now() - timedelta(days=days)
+    if of == Policy.Of.EVENT:
+        return Event.objects.filter(type=key, time_us__lte=to_us(before))[: COUNT_MAX + 1].count()
+    freshen()
+    ended = Trace.objects.filter(version__in=versions_of(key), is_called__in=[False], ended_ms__lte=to_ms(before))
+    return ended[: COUNT_MAX + 1].count()
+
+
+@transactional
+def make_all_due() -> None:
+    Policy.objects.update(due=clock.now())

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from webapp.operate import record_views, views
+from webapp.operate import record_views, report_views, retention_views, views
 
 app_name = "operate"
 urlpatterns = [
@@ -12,6 +12,11 @@ urlpatterns = [
     path("instances/<int:id>/incidents/<int:incident>/retry", views.retry, name="retry"),
     path("incidents", views.incidents, name="incidents"),
     path("incidents/<int:newest>/retry", views.retry_group, name="retry_group"),
+    path("reports", report_views.report, name="reports"),
+    path("reports/event-log.csv", report_views.export, name="export"),
+    path("retention", retention_views.retention, name="retention"),
+    path("retention/period", retention_views.set_period, name="set_period"),
+    path("retention/erasure", retention_views.erase, name="erase"),
     path("records", record_views.records, name="records"),
     path("records/<int:id>", record_views.record, name="record"),
     path("records/<int:id>/resend", record_views.resend, name="resend"),

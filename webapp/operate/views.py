@@ -19,6 +19,9 @@ from orchestrator.processes import (
     standing,
 )
 from orchestrator.processes.models import State
+from orchestrator.reports.finding import Search
+from orchestrator.reports.following import freshen
+from webapp.operate.report_forms import search_of
 from webapp.pages import htmx, viewers
 from webapp.pages.areas import OPERATE
 from webapp.pages.entry import POST, Request, checked, page
@@ -27,15 +30,6 @@ from webapp.pages.formats import sentence
 HISTORY_SHOWN = 200
 # A list that grows is stored whole in every step, so all the values would make a page of many megabytes.
 STEPS_WITH_VALUES = 20
-
-
-class Filters(forms.Form):
-    process = forms.CharField(required=False)
-    state = forms.ChoiceField(required=False, choices=State.choices)
-    business_key = forms.CharField(required=False, max_length=255)
-    incident = forms.BooleanField(required=False)
-    cause = forms.IntegerField(required=False)
-    before = forms.IntegerField(required=False)
 
 
 class Cancellation(forms.Form):
@@ -49,9 +43,10 @@ def processes(request: Request) -> HttpResponse:
 
 @page(OPERATE.roles)
 def instances(request: Request) -> HttpResponse:
-    wanted = listing.Filter(**checked(Filters(request.GET)))
+    wanted = search_of(request.GET)
+    freshen()
     rows, older = listing.read_page(wanted)
-    context = {"wanted": wanted, "rows": rows, "older": older, "is_filtered": wanted != listing.Filter()}
+    context = {"wanted": wanted, "rows": rows, "older": older, "is_filtered": wanted != Search()}
     choices = {"processes": catalog.live(Kind.PROCESS), "states": State.choices}
     return render(request, "operate/instances.html", context | choices)
 
