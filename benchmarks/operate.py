@@ -96,6 +96,7 @@ def questions() -> dict[str, Callable[[], object]]:
         ("country = DK", "amount = 2500"),
         ("score > 0.5", "amount < 1500"),
         ("country ~ n", "score < 0.1"),
+        ("country ~ x", "amount > 1000"),
     ]
     pages = ["reports", "reports?period=all", "reports?period=1d", "reports?period=365d", "retention"]
     return {

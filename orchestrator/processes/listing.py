@@ -3,8 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from django.db.models import Count, F, QuerySet, TextField, Value
-from django.db.models.functions import Concat
+from django.db.models import Case, Count, F, Q, QuerySet, When
 
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
@@ -48,9 +47,8 @@ def matching(wanted: Filter) -> QuerySet[Instance]:
     found, are_few = wanted.sifted(found)
     if are_few:
         # The other columns are hidden from the planner, which would walk their indexes instead.
-        found = found.alias(of=opaque("process"), in_state=opaque("state")).order_by((F("id") + 0).desc())
-        found = found.filter(of=wanted.process) if wanted.process else found
-        return found.filter(in_state=wanted.state) if wanted.state else found
+        found = found.filter(opaque(process=wanted.process)) if wanted.process else found
+        return (found.filter(opaque(state=wanted.state)) if wanted.state else found).order_by((F("id") + 0).desc())
     if wanted.process:
         found = found.filter(process=wanted.process)
     if wanted.state == State.ACTIVE:
@@ -67,8 +65,9 @@ def newest(wanted: Filter, count: int) -> list[Instance]:
     return list(matching(Filter()).filter(id__in=sorted(ids)[-count:]))
 
 
-def opaque(column: str) -> Concat:
-    return Concat(column, Value(""), output_field=TextField())
+def opaque(**values: str) -> Case:
+    """A planner takes it that half of the rows pass."""
+    return Case(When(Q(**values), then=True), default=False)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models import Value as Text
 from django.db.models.functions import StrIndex
 
@@ -18,8 +17,7 @@ from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Path, Stay, Trace
 from orchestrator.reports.periods import Period
-
-FEW = 10_000
+from orchestrator.reports.sieves import Sieve, few_through, through
 
 
 @dataclass(frozen=True)
@@ -38,28 +36,14 @@ class Search(Filter):
 
     def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
         sieves = sieves_of(self)
-        finest = None if self.picks_few else finest_of(sieves)
-        return found.filter(through(sieves, finest)), self.picks_few or finest is not None
-
-
-@dataclass(frozen=True)
-class Sieve:
-    """Rows that each name an instance which meets one part of a filter."""
-
-    rows: QuerySet[Any]
-    is_indexed: bool = True
-
-
-def through(sieves: list[Sieve], finest: Sieve | None, column: str = "id") -> Q:
-    """The finest lists the candidates, and the others test each. `column` holds the id of the instance."""
-    tests = [Exists(sieve.rows.filter(instance=OuterRef(column))) for sieve in sieves if sieve is not finest]
-    return Q(*tests) if finest is None else Q((f"{column}__in", finest.rows.values("instance")), *tests)
+        few = None if self.picks_few else few_through(sieves, self.before)
+        return found.filter(through(sieves, few)), self.picks_few or few is not None
 
 
 def narrowed(comparisons: Iterable[tuple[str, str, Value]], column: str) -> Q:
     """Leaves out instances that cannot meet these. While the index is behind, it leaves out none."""
     sieves = [Sieve(terms) for comparison in comparisons if (terms := may_hold(*comparison)) is not None]
-    return through(sieves, finest_of(sieves), column) if sieves and freshen() else Q()
+    return through(sieves, few_through(sieves), column) if sieves and freshen() else Q()
 
 
 def sieves_of(wanted: Search) -> list[Sieve]:
@@ -82,12 +66,3 @@ def sieves_of(wanted: Search) -> list[Sieve]:
     elif wanted.version:
         sieves.append(Sieve(Trace.objects.filter(version=wanted.version)))
     return sieves
-
-
-def finest_of(sieves: list[Sieve]) -> Sieve | None:
-    """One that lets few through. Planners cannot tell, as their statistics mix the values of all variables."""
-    finest, fewest = None, FEW
-    for sieve in sieves:
-        if sieve.is_indexed and (size := sieve.rows.values("instance")[:fewest].count()) < fewest:
-            finest, fewest = sieve, size
-    return finest

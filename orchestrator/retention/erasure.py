@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 from django.db.models import Model, Q
 
+from bpmn.diagram import Process
 from bpmn.engine.effects import WaitKind
 from bpmn.errors import Conflict, Rejection
 from orchestrator import catalog, clock
@@ -30,7 +31,7 @@ from orchestrator.reports.conditions import equal_to
 from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import catch_up, lock_reports
 from orchestrator.reports.models import Stay, Term, Trace
-from orchestrator.reports.terms import digest
+from orchestrator.reports.terms import declared_fields, digest
 from orchestrator.retention.deleting import delete_trees, dependants
 from orchestrator.retention.mentions import Table, tables
 from orchestrator.retention.subjects import ERASED, Subject
@@ -177,7 +178,15 @@ def blot(table: Table, keys: Sequence[Any], subject: Subject, by: Actor) -> None
             if changed := table.blotted(row, subject):
                 rows.filter(pk=row.pk).update(**changed)
         if table.model is Instance and subject.fields:
-            Term.objects.filter(as_term(subject), instance__in=keys).delete()
+            delete_terms(subject, keys)
+
+
+def delete_terms(subject: Subject, roots: Sequence[int]) -> None:
+    """Those of the named fields. They may hold a number, which no search for text finds."""
+    declared = {name for process in processes() for name in declared_fields(process)}
+    names = [digest(name) for name in declared | subject.fields if name.rpartition(".")[2] in subject.fields]
+    trees = Instance.objects.filter(Q(id__in=roots) | Q(root__in=roots))
+    Term.objects.filter(as_term(subject), name__in=names, instance__in=trees).delete()
 
 
 def as_term(subject: Subject) -> Q:
@@ -187,15 +196,19 @@ def as_term(subject: Subject) -> Q:
 
 def check_not_structural(subject: Subject) -> None:
     """Blotting out such a word would break instances."""
-    deployed = catalog.current()
     words = [*get_args(WaitKind), "SendMessage", "SendSignal", "Deliver"]
-    for version in versions_of():
-        for element in catalog.process_of(deployed.version(version)).elements.values():
+    for process in processes():
+        for element in process.elements.values():
             words += [element.id, *(flow.id for flow in element.outgoing)]
     if subject.is_in(words):
         raise Rejection(
             "this is a word of the engine's or an id in a diagram; give what identifies one person or thing"
         )
+
+
+def processes() -> Iterator[Process]:
+    deployed = catalog.current()
+    return (catalog.process_of(deployed.version(version)) for version in versions_of())
 
 
 def plural(model: type[Model]) -> str:

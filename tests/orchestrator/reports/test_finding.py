@@ -5,7 +5,7 @@ import pytest
 
 from bpmn.errors import Rejection
 from orchestrator.processes import SetVariables, listing
-from orchestrator.reports import cycles, figures, finding
+from orchestrator.reports import cycles, figures, finding, sieves
 from orchestrator.reports.conditions import parse_condition
 from orchestrator.reports.following import catch_up
 from orchestrator.reports.periods import Period
@@ -15,9 +15,10 @@ from tests.support.instances import deploy
 LOAN = process("loan").user_task("check").user_task("sign").end("done")
 
 
-@pytest.fixture(params=[finding.FEW, 0], ids=["from the finest sieve", "walking"])
+@pytest.fixture(params=[{}, {"FEW": 0}, {"FEW": 0, "HITS_MIN": 0}], ids=["from the finest", "intersecting", "walking"])
 def loans(rig, request, monkeypatch):
-    monkeypatch.setattr(finding, "FEW", request.param)
+    for name, value in request.param.items():
+        monkeypatch.setattr(sieves, name, value)
     searchable = '<extensionElements><zeebe:properties><zeebe:property name="casewright:search" value="by.city"/>'
     xml = LOAN.xml().replace(b"<startEvent", f"{searchable}</zeebe:properties></extensionElements><startEvent".encode())
     rig.deploy({"loan.bpmn": xml})
