@@ -78,6 +78,7 @@ def questions() -> dict[str, Callable[[], object]]:
 
     client = Client(SERVER_NAME="localhost")
     client.force_login(ensure_user("admin", ["admin"]))
+    long_ago = Period(clock.now() - timedelta(days=300), clock.now() - timedelta(days=270))
     versions = figures.versions_of("loan")
 
     def page(path: str) -> None:
@@ -106,6 +107,7 @@ def questions() -> dict[str, Callable[[], object]]:
         "Throughput": lambda: figures.throughput(figures.versions_of()),
         "Waiting at an element": lambda: search(at="review"),
         "Passed an element": lambda: search(passed="reviewed"),
+        "Ended in a month, long ago": lambda: listing.read_page(Search("loan", ended=long_ago)),
         "Waiting at an element, and a variable": lambda: search("country = FI", at="check"),
         **{f"Search for {' and '.join(each)}": partial(search, *each) for each in searches},
         **{f"/operate/{path}": partial(page, f"/operate/{path}") for path in pages},

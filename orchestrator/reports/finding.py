@@ -17,7 +17,7 @@ from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Path, Stay, Trace
 from orchestrator.reports.periods import Period
-from orchestrator.reports.sieves import Sieve, few_through, through
+from orchestrator.reports.sieves import Sieve, each_of, through
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Search(Filter):
 
     def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
         sieves = sieves_of(self)
-        few = None if self.picks_few else few_through(sieves, self.before)
-        return found.filter(through(sieves, few)), self.picks_few or few is not None
+        test, are_few = (each_of(sieves), True) if self.picks_few else through(sieves, before=self.before)
+        return found.filter(test), are_few
 
 
 def narrowed(comparisons: Iterable[tuple[str, str, Value]], column: str) -> Q:
     """Leaves out instances that cannot meet these. While the index is behind, it leaves out none."""
     sieves = [Sieve(terms) for comparison in comparisons if (terms := may_hold(*comparison)) is not None]
-    return through(sieves, few_through(sieves), column) if sieves and freshen() else Q()
+    return through(sieves, column)[0] if sieves and freshen() else Q()
 
 
 def sieves_of(wanted: Search) -> list[Sieve]:

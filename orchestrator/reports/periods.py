@@ -16,7 +16,8 @@ MILLISECOND = timedelta(milliseconds=1)
 # In minutes. Each is a multiple of the one before.
 HOUR, DAY = 60, 24 * 60
 SPANS = (HOUR, DAY, 32 * DAY)
-LAST_HOUR = 2**26
+# Minutes since 1970 must fit an integer column.
+YEAR_MIN, YEAR_MAX, LAST_HOUR = 1900, 5000, 2**25
 
 
 def to_ms(moment: datetime) -> int:
@@ -36,6 +37,8 @@ class Period:
     until: datetime | None = None
 
     def __post_init__(self) -> None:
+        if any(end and not YEAR_MIN <= end.year <= YEAR_MAX for end in (self.since, self.until)):
+            raise Rejection(f"a period lies in the years {YEAR_MIN} to {YEAR_MAX}")
         if self.since and self.until and self.until <= self.since:
             raise Rejection("the period must end after it begins")
 

@@ -1,4 +1,4 @@
-"""Choosing how to meet several conditions at once. Planners cannot: their statistics mix the values of all variables."""
+"""Choosing how to meet several conditions at once. A planner cannot, as its statistics mix all variables."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,10 @@ class Sieve:
     rows: QuerySet[Any]
     is_indexed: bool = True
 
+    @property
+    def instances(self) -> QuerySet[Any]:
+        return self.rows.values_list("instance", flat=True)
+
 
 class First(Subquery):
     """Read in full before the query around it, which is then planned for a handful of rows."""
@@ -27,24 +31,28 @@ class First(Subquery):
         return self.as_sql(compiler, connection, template="(SELECT unnest(ARRAY(%(subquery)s)))")
 
 
-def through(sieves: list[Sieve], few: QuerySet[Any] | None, column: str = "id") -> Q:
-    """`few` is from `few_through`, and `column` holds the id of the instance."""
-    tests = [Exists(sieve.rows.filter(instance=OuterRef(column))) for sieve in sieves if sieve.rows is not few]
-    return Q(*tests) if few is None else Q((f"{column}__in", First(few.values("instance"))), *tests)
-
-
-def few_through(sieves: list[Sieve], before: int | None = None) -> QuerySet[Any] | None:
-    """Rows that name few instances, among them all that pass. None if many pass."""
+def through(sieves: list[Sieve], column: str = "id", before: int | None = None) -> tuple[Q, bool]:
+    """The condition on a column of instances' ids, and whether few meet it. `before` is where a walk would begin."""
     finest, fewest = None, FEW
     for sieve in sieves:
-        if sieve.is_indexed and (size := sieve.rows.values("instance")[:fewest].count()) < fewest:
-            finest, fewest = sieve.rows, size
-    if finest is not None or not sieves or are_dense(sieves, before):
-        return finest
-    return sieves[0].rows.filter(*(Q(instance__in=sieve.rows.values("instance")) for sieve in sieves[1:]))
+        if sieve.is_indexed and (size := sieve.instances[:fewest].count()) < fewest:
+            finest, fewest = sieve, size
+    if finest:
+        others = [sieve for sieve in sieves if sieve is not finest]
+        return Q((f"{column}__in", First(finest.instances))) & each_of(others, column), True
+    # Each lets many through, but together they may not.
+    if (sieves[1:] or not all(sieve.is_indexed for sieve in sieves)) and not are_dense(sieves, before):
+        common = sieves[0].instances.filter(*(Q(instance__in=sieve.instances) for sieve in sieves[1:]))
+        if len(ids := list(common[:FEW])) < FEW:
+            return Q((f"{column}__in", ids)), True
+    return each_of(sieves, column), False
+
+
+def each_of(sieves: list[Sieve], column: str = "id") -> Q:
+    return Q(*(Exists(sieve.rows.filter(instance=OuterRef(column))) for sieve in sieves))
 
 
 def are_dense(sieves: list[Sieve], before: int | None) -> bool:
     ids = Instance.objects.order_by("-id").values("id")
     sample = (ids.filter(id__lt=before) if before else ids)[:SAMPLE]
-    return Instance.objects.filter(through(sieves, None), id__in=First(sample))[:HITS_MIN].count() == HITS_MIN
+    return Instance.objects.filter(each_of(sieves), id__in=First(sample))[:HITS_MIN].count() == HITS_MIN

@@ -15,7 +15,7 @@ from tests.support.instances import deploy
 LOAN = process("loan").user_task("check").user_task("sign").end("done")
 
 
-@pytest.fixture(params=[{}, {"FEW": 0}, {"FEW": 0, "HITS_MIN": 0}], ids=["from the finest", "intersecting", "walking"])
+@pytest.fixture(params=[{}, {"FEW": 2}, {"FEW": 0}], ids=["from the finest", "intersecting", "walking"])
 def loans(rig, request, monkeypatch):
     for name, value in request.param.items():
         monkeypatch.setattr(sieves, name, value)
