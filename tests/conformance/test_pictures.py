@@ -55,7 +55,7 @@ def test_the_viewer_displays_each_miwg_file(prepare):
     with chromium() as browser:
         page = browser.new_page()
         page.add_script_tag(path=ROOT / "webapp/static/diagram.js", type="module")
-        page.wait_for_function("customElements.get('process-diagram')")
+        page.wait_for_function("Boolean(customElements.get('process-diagram'))")
         for name, original in well_formed("miwg"):
             content = prepare(original)
             xml = with_layout(name, content)

@@ -50,8 +50,8 @@ def test_the_main_way_is_one_line_with_branches_below_and_loops_above():
 
 def test_nodes_lie_in_their_lanes_and_lanes_in_their_pools():
     lanes = """<laneSet><lane id="top"><flowNodeRef>start</flowNodeRef><flowNodeRef>z</flowNodeRef></lane>
-        <lane id="both"><childLaneSet><lane id="empty"/><lane id="low"><flowNodeRef>a</flowNodeRef></lane></childLaneSet>
-        </lane></laneSet><startEvent"""
+        <lane id="both"><childLaneSet><lane id="empty"/><lane id="low"><flowNodeRef>a</flowNodeRef></lane>
+        </childLaneSet></lane></laneSet><startEvent"""
     pools = """<collaboration id="c"><participant id="us" processRef="p"/><participant id="them"/>
         <messageFlow id="m" sourceRef="a" targetRef="them"/></collaboration><process"""
     xml = process("p").task("a").subprocess("z", path().task("inner")).xml().decode()
