@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from itertools import cycle, pairwise
 
-from bpmn.pictures.document import SUBPROCESSES, Document, id_of, kind_of, text_of
+from bpmn.pictures.document import CONNECTIONS, SUBPROCESSES, Document, id_of, kind_of, text_of
 from bpmn.pictures.geometry import Box, Drawing, Point, around, without_needless
 from bpmn.pictures.text import label_size
 
-CONNECTIONS = ("sequenceFlow", "messageFlow", "association", "dataInputAssociation", "dataOutputAssociation")
 CLEARANCE = 22
 
 

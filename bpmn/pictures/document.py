@@ -1,8 +1,10 @@
 """A BPMN file as far as pictures need it. It need not be able to run, only be well-formed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from lxml import etree
 
@@ -15,6 +17,7 @@ Tag = etree._Element
 SUBPROCESSES = frozenset({"subProcess", "adHocSubProcess", "transaction"})
 DATA = frozenset({"dataObjectReference", "dataStoreReference", "dataObject", "dataStore", "dataInput", "dataOutput"})
 NOTES = frozenset({"dataObjectReference", "dataStoreReference", "textAnnotation"})
+CONNECTIONS = ("sequenceFlow", "messageFlow", "association", "dataInputAssociation", "dataOutputAssociation")
 COORDINATE_MAX = 10**7
 
 
@@ -89,6 +92,15 @@ class Document:
         """The id, or nothing if the file has no such element."""
         found = self.find(tag.get(attribute) or tag.findtext(f"{{*}}{attribute}"))
         return "" if found is None else id_of(found)
+
+    @cached_property
+    def connections(self) -> dict[Tag | None, list[Tag]]:
+        """By the container of their source, as some tools write them elsewhere."""
+        found = defaultdict(list)
+        for tag in self.root.iter(*(f"{{*}}{kind}" for kind in CONNECTIONS)):
+            if source := self.ends_of(tag)[0]:
+                found[self.by_id[source].getparent()].append(tag)
+        return found
 
     def planes(self) -> list[Tag]:
         return self.root.findall("{*}BPMNDiagram/{*}BPMNPlane")

@@ -82,9 +82,7 @@ class ProcessLayout:
             x -= 0 if following is None else room_for(following)
 
     def connect(self) -> None:
-        for tag in self.container.iter(
-            "{*}sequenceFlow", "{*}association", "{*}dataInputAssociation", "{*}dataOutputAssociation"
-        ):
+        for tag in self.document.connections.get(self.container, ()):
             source_id, target_id = self.document.ends_of(tag)
             host, x = self.feet.get(source_id, (None, 0))
             source, target = host or self.nodes.get(source_id), self.nodes.get(target_id)
@@ -93,7 +91,11 @@ class ProcessLayout:
             notes = [node for node in (source, target) if kind_of(self.tags[node.id]) in NOTES]
             if len(notes) == 1:
                 notes[0].beside = notes[0].beside or (target if notes[0] is source else source)
-            elif not notes and id_of(tag) and (host or kind_of(tag) == "sequenceFlow"):
+            elif (
+                not notes
+                and id_of(tag)
+                and (kind_of(tag) == "sequenceFlow" or (host and kind_of(tag) == "association"))
+            ):
                 Edge(id_of(tag), source, target, label_size(text_of(tag))[0], (x, EVENT / 2) if host else None)
 
     def assign_lanes(self) -> None:

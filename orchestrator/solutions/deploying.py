@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import partial
 
 from bpmn.errors import Finding, InvalidFiles, Rejection
-from orchestrator import catalog, events
+from orchestrator import catalog, events, monitors
 from orchestrator.audit.log import record
 from orchestrator.catalog.models import Deployment, Kind, Version
 from orchestrator.catalog.storing import lock_revision, repeated_files
@@ -146,6 +146,8 @@ def make_live(
         record(by.name, "Deploy", f"solution {name}", deployment=stored.deployment.id)
     triggers.listen([version for version in stored.new_versions if version.kind == Kind.PROCESS])
     for version in stored.new_versions:
+        if version.kind == Kind.RULES:
+            monitors.take_over(version)
         if (earlier := live.get((version.kind, version.key))) and earlier.deployment.solution != name:
             message = f"replaces the {version.kind} of the solution {earlier.deployment.solution}, as names are global"
             warnings.append(Finding(version.file, message, version.key))

@@ -14,7 +14,7 @@ SHOW = """async (given) => {
   element.innerHTML = '<script type="application/json"></script><div class="canvas"></div><p class="empty" hidden></p>';
   element.firstChild.textContent = JSON.stringify(given);
   document.body.replaceChildren(element);
-  await new Promise((done) => element.viewer.on("import.done", done));
+  await (element.drawn = element.draw());
   return [...element.querySelectorAll(".djs-element")].map((shape) => shape.dataset.elementId);
 }"""
 

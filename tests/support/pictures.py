@@ -44,7 +44,8 @@ def faults(xml):
                 yield f"{a} overlaps {b}"
         for id, points in drawing.lines.items():
             if kind_of(tags[id]) == "sequenceFlow":
-                siblings = {key: box for key, box in boxes.items() if tags[key].getparent() is tags[id].getparent()}
+                container = tags[document.ends_of(tags[id])[0]].getparent()
+                siblings = {key: box for key, box in boxes.items() if tags[key].getparent() is container}
                 yield from faults_of_flow(id, points, [boxes[end] for end in document.ends_of(tags[id])], siblings)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from orchestrator import scoring
 from orchestrator.processes import leases, models
-from orchestrator.processes.due import do_what_is_due
+from workers.embedded import do_some
 from workers.handlers import Handler, load_handlers
 from workers.rig import Rig
 from workers.runner import LEASE, Runner
@@ -44,7 +44,7 @@ class Stage(Rig):
                     is_busy |= self.answer_job(id, topic, self.stand_ins[place])
                 elif topic in self.handlers:
                     is_busy |= self.run_job(id, self.handlers[topic])
-            is_busy |= do_what_is_due()
+            is_busy |= do_some({})
 
     def answer_job(self, id: int, topic: str, result: object) -> bool:
         """`result` is what a handler would return or raise."""
