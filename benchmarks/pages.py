@@ -1,95 +1,118 @@
-"""How long pages take on the embedded database, with many open tasks and finished instances.
+"""How long the workbench's pages take on PostgreSQL, with 100,000 open tasks and a million finished instances.
 
-`python -m benchmarks.pages [INSTANCES]`
+`python -m benchmarks.pages [INSTANCES]`. Filling the database takes most of the time.
 """
 
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from statistics import median
-from time import perf_counter
+from random import Random
+from time import perf_counter, process_time
 
 from benchmarks import verdict
-from benchmarks.scratch_log import scratch_log
+from benchmarks.crowd import multiply, scratch_postgresql
+from orchestrator import clock
+from tests.support.diagrams import process
 
-TASKS, INSTANCES, ROUNDS = 5000, 2_000_000, 9
-TARGET_MS = 100
-# Copies of one finished instance, as only their number matters here.
-COPIES = """
-    INSERT INTO orchestrator_instance (process, version_id, revision, business_key, state, snapshot, started_at,
-                                       ended_at, end_element, call)
-    WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %s)
-    SELECT process, version_id, revision, 'tx' || n, state, '', started_at, ended_at, end_element, call
-    FROM numbers, orchestrator_instance WHERE id = %s
-"""
+INSTANCES, ORIGINALS = 1_000_000, 500
+ROUNDS, TARGET_MS = 40, 100
+PEOPLE = 40
 
 
 def fill(instances: int) -> None:
-    """The open cases are the oldest rows, which a newest-first scan would reach last."""
+    """A tenth as many tasks are open, and as many again are done. The other instances had no human work."""
     from orchestrator import solutions
     from orchestrator.database import execute
-    from orchestrator.events import log_events
-    from orchestrator.processes import SendMessage, apply
-    from orchestrator.processes.models import Instance
+    from orchestrator.people.accounts import ensure_user
+    from orchestrator.processes import AssignTask, CompleteTask, SendMessage, StartProcess, apply
+    from orchestrator.processes.models import Task
     from workers.embedded import drain
 
-    solutions.deploy(solutions.find_solution("card_fraud"))
-    event = {"type": "CardTransaction", "id": "1", "time": datetime.now(UTC), "terminal": "T", "amount": 20}
-    log_events([event | {"card": "C0"}])
-    drain()
+    random, times, now = Random(7), instances // 10 // ORIGINALS, datetime.now(UTC) - timedelta(days=20)
+    people = [ensure_user(f"user{number}", ["handler"], ["fraud"]).actor for number in range(PEOPLE)]
+    open_ids = Task.objects.filter(ended_at=None).order_by("id").values_list("id", flat=True)
 
-    def alert(number: int) -> SendMessage:
-        card, score = f"C{number}", Decimal(number % 100) / 100
-        content = {"event": event | {"card": card, "position": 1}, "score": score, "decision": "review"}
+    def alert(card: str) -> SendMessage:
+        event = {"type": "CardTransaction", "id": f"tx{random.getrandbits(40)}", "time": now, "card": card}
+        event |= {"terminal": f"T{random.randrange(2000)}", "amount": random.randrange(20, 900)}
+        reason = {"feature": "amount", "label": "Amount", "value": 500, "contribution": 1, "usual": [10, 80]}
+        content = {"event": event, "score": Decimal(random.randrange(50, 100)) / 100, "decision": "review"}
+        content |= {"model_version": "1", "rule": f"rule{random.randrange(5)}", "reasons": [reason] * 5}
         return SendMessage("Evaluate Fraud", card, {"card": card, "alert": content})
 
-    apply([alert(number) for number in range(TASKS)])
-    execute(COPIES, instances, Instance.objects.get(event=1).id)
+    with clock.following(lambda: now):
+        solutions.deploy(solutions.find_solution("card_fraud"))
+        solutions.deploy(solutions.from_files({"payment.bpmn": process("payment").end().xml()}))
+        apply([StartProcess("payment", {}, f"P{number}") for number in range(9 * ORIGINALS)])
+        for turn in range(20):
+            now += timedelta(days=1)
+            apply([alert(f"D{turn}.{number}") for number in range(ORIGINALS // 20)])
+            apply([CompleteTask(id, {"verdict": "genuine"}, actor=random.choice(people)) for id in open_ids.all()])
+            drain()
+        for turn in range(20):
+            now = datetime.now(UTC) - timedelta(minutes=20 - turn)
+            apply([alert(f"C{turn}.{number}") for number in range(ORIGINALS // 20) for _ in range(1 + number % 3)])
+        apply([AssignTask(id, random.choice(people).name) for id in open_ids.all() if random.random() < 0.1])
+    multiply(times)
+    # The copies become unlike: each is found by its own subject, and one in five is overdue.
+    execute(
+        """UPDATE orchestrator_task SET subject = subject || '/' || id, words = id || '/' || words,
+           due = now() + (id * 7919 %% 6000 - 1200) * interval '1 minute', escalate_to = NULL WHERE ended_at IS NULL"""
+    )
+    execute("VACUUM FULL orchestrator_task")
+    execute("VACUUM ANALYZE orchestrator_task")
 
 
 def measure() -> None:
+    from django.db import connection
     from django.test import Client
+    from django.test.utils import CaptureQueriesContext
 
     from orchestrator.people.accounts import ensure_user
-    from orchestrator.processes.models import Task
+    from orchestrator.processes.models import Instance, Task
+    from orchestrator.queues.saved import save_view
+    from orchestrator.queues.selection import Queue, Selection
 
-    task = Task.objects.get(root__business_key="C0")
-    paths = {
-        "handler": [
-            "/work/queues/available",
-            "/work/queues/available?page=100",
-            "/work/queues/available?q=c49",
-            f"/work/tasks/{task.id}",
-        ],
-        "admin": [
-            "/operate/",
-            "/operate/instances",
-            "/operate/instances?state=active",
-            "/operate/instances?state=cancelled",
-            "/operate/instances?state=completed&process=fraud_case",
-            "/operate/instances?state=active&process=card_fraud",
-            "/operate/instances?incident=on&process=card_fraud",
-            "/operate/instances?business_key=tx7&process=card_fraud",
-            "/operate/instances?before=100",
-            f"/operate/instances/{task.root_id}",
-            "/operate/incidents",
-        ],
-    }
-    for role in paths:
-        client = Client(SERVER_NAME="localhost")
-        client.force_login(ensure_user(role, [role]))
-        for path in paths[role]:
-            times_ms = []
-            for _ in range(ROUNDS):
-                began = perf_counter()
-                if (status := client.get(path).status_code) != 200:
-                    sys.exit(f"{path} answered {status}")
-                times_ms.append((perf_counter() - began) * 1000)
-            ms = median(times_ms)
-            print(f"{path}: median {ms:.0f} ms, target {TARGET_MS}: {verdict(ms <= TARGET_MS)}")
+    open_tasks = Task.objects.filter(ended_at=None)
+    print(f"{open_tasks.count():,} open tasks, {Instance.objects.exclude(ended_at=None).count():,} finished instances")
+    task = open_tasks.filter(assignee=None, alert_count=3).latest("id")
+    users = {"handler": ensure_user("user0", ["handler"], ["fraud"]), "lead": ensure_user("lea", ["lead"], ["fraud"])}
+    for name, filters in {"Large": {"min_amount": 1000}, "Sure": {"min_score": 0.9}, "News": {"news": True}}.items():
+        save_view(users["lead"].actor, name, Selection(Queue.AVAILABLE).but(**filters), "fraud")
+    since = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    requests = [
+        ("handler", "GET /work/queues/available", TARGET_MS),
+        ("handler", "GET /work/queues/available?page=20", TARGET_MS),
+        ("handler", "GET /work/queues/mine", TARGET_MS),
+        ("handler", "GET /work/queues/approvals", TARGET_MS),
+        ("handler", "GET /work/queues/available?min_amount=1000&overdue=1", TARGET_MS),
+        ("handler", f"GET /work/queues/open?q={task.id}/c", TARGET_MS),
+        ("handler", "GET /work/queues/open?q=c1", TARGET_MS),
+        ("handler", f"GET /work/queues/available/news?newest={2**40}&read_at={since}&arrived=0", TARGET_MS),
+        ("handler", f"GET /work/tasks/{task.id}", TARGET_MS),
+        ("handler", "POST /work/take-next", TARGET_MS),
+        ("lead", "GET /work/queues/open", TARGET_MS),
+        ("lead", "GET /work/views/counts", None),
+        ("lead", "GET /work/team", None),
+    ]
+    for role, request, target_ms in requests:
+        client, times_ms, cpu_before = Client(SERVER_NAME="localhost"), [], process_time()
+        client.force_login(users[role])
+        method, path = request.split()
+        rounds = ROUNDS if target_ms else 5
+        for _ in range(1 + rounds):
+            began = perf_counter()
+            with CaptureQueriesContext(connection) as queries:
+                if (status := client.generic(method, path).status_code) >= 400:
+                    sys.exit(f"{request} answered {status}")
+            times_ms.append((perf_counter() - began) * 1000)
+        best, *_, p95 = sorted(times_ms[1:])[: round(rounds * 0.95)]
+        cpu_ms = (process_time() - cpu_before) * 1000 / len(times_ms)
+        judged = f", target {target_ms}: {verdict(p95 <= target_ms)}" if target_ms else ""
+        print(f"{request}: {len(queries)} queries, Python {cpu_ms:.0f} ms, best {best:.0f}, p95 {p95:.0f}{judged}")
 
 
 if __name__ == "__main__":
-    with scratch_log():
+    with scratch_postgresql():
         fill(int(sys.argv[1]) if sys.argv[1:] else INSTANCES)
         measure()

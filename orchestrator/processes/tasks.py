@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db.models import F
 from msgspec import json
 
+from bpmn.diagram import Element
 from bpmn.diagram.human_work import HumanWork
 from bpmn.engine import commands as orders
 from bpmn.errors import Conflict, Forbidden, NotFound, Rejection
@@ -19,7 +20,7 @@ from orchestrator.processes import access
 from orchestrator.processes import task_four_eyes as four_eyes
 from orchestrator.processes.commands import AssignTask, ClaimTask, CompleteTask, OnTask, SetCandidate, ThrowTaskError
 from orchestrator.processes.keys import check_keys
-from orchestrator.processes.models import State, Task
+from orchestrator.processes.models import Instance, State, Task
 from orchestrator.processes.task_audiences import EMPTY, Audience, read_audience, stored
 from orchestrator.processes.task_commands import EscalateTask, SeeEvidence, SnoozeTask
 from orchestrator.processes.task_verdicts import record_verdicts
@@ -90,7 +91,8 @@ def refusal(id: int, actor: Actor) -> Rejection:
         return needs_other_eyes(actor.name)
     if task.suspended:
         return Conflict("this case is suspended until an operator resumes it")
-    return Conflict(f"this task is assigned to {task.assignee or 'nobody now'}")
+    by = "" if task.assigned_by in (None, task.assignee) else f" by {task.assigned_by}"
+    return Conflict(f"this task is assigned to {task.assignee or 'nobody now'}{by}")
 
 
 def needs_other_eyes(user: str) -> Forbidden:
@@ -98,8 +100,17 @@ def needs_other_eyes(user: str) -> Forbidden:
 
 
 def change(wave: Wave, task: Task, command: OnTask, columns: Variables, **noted: Value) -> None:
+    noted |= {"element": task.element, "task": task.id}
+    if (user := columns.get("assignee", task.assignee)) != task.assignee and element_of(wave, task).has_task_listeners:
+        wave.step(task.root_id, orders.Assigned(task.token, user), command, **noted)
+    else:
+        wave.note(task.root_id, command, **noted)
     Task.objects.filter(id=task.id).update(**columns)
-    wave.note(task.root_id, command, element=task.element, task=task.id, **noted)
+
+
+def element_of(wave: Wave, task: Task) -> Element:
+    version = Instance.objects.values_list("version", flat=True).get(id=task.instance_id)
+    return process_of(wave.catalog.version(version)).elements[task.element]
 
 
 def assign(wave: Wave, task: Task, user: str | None, command: OnTask) -> None:
@@ -182,7 +193,7 @@ def readable(catalog: Catalog, task: Task, actor: Actor, variables: Variables) -
 
 def complete(wave: Wave, task: Task, command: CompleteTask) -> None:
     actor, known = command.actor, wave.variables(task.root_id, task.token) | {NOW: wave.now}
-    work = process_of(wave.catalog.version(task.instance.version_id)).elements[task.element].work
+    work = element_of(wave, task).work
     assert isinstance(work, HumanWork)
     # The row's bar is as old as the wave, in which another command may have completed a task or changed a variable.
     task.four_eyes = four_eyes.in_force(task, work, known)

@@ -115,7 +115,11 @@ def test_checking_before_the_work_has_begun_bars_the_checker_from_it(rig):
     assert allowed("make") == {"bob", "cy", "ada"}
 
 
-@pytest.mark.parametrize("together", [apply, lambda both: sum(at_once(*(partial(apply, [c]) for c in both)), [])])
+def in_two_threads(commands):
+    return [result for [result] in at_once(*(partial(apply, [command]) for command in commands))]
+
+
+@pytest.mark.parametrize("together", [apply, in_two_threads])
 def test_completing_both_at_the_same_moment_gets_one_through(rig, together):
     started(rig, side_by_side())
 
