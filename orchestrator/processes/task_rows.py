@@ -37,6 +37,7 @@ def follow_cases(
         version=F("instance__version"), own_key=F("instance__business_key"), root_key=F("root__business_key")
     )
     definitions, done, changed = catalog.current(), four_eyes.completions_in(snapshots), []
+    checked = {root for root, completions in done.items() if any(each.four_eyes for each in completions)}
     for task in tasks.order_by("root"):
         before, alerts_before = following(task), task.alert_total
         process = catalog.process_of(definitions.version(task.version))
@@ -48,7 +49,8 @@ def follow_cases(
             priority = None if isinstance(work.priority, Constant) else as_count(value_of(work.priority, scope))
             task.priority = task.priority if priority is None else priority
             task.four_eyes = four_eyes.in_force(task, work, scope)
-        four_eyes.bar(task, four_eyes.barred_from(task, done[task.root_id]))
+        if task.four_eyes or task.root_id in checked:
+            four_eyes.bar(task, four_eyes.barred_from(task, done[task.root_id]))
         if (task.root_id, task.token) not in begun and (task.alert_total > alerts_before or task.root_id in messaged):
             task.evidence, task.snoozed_until = task.evidence + 1, task.snoozed_until and min(task.snoozed_until, now)
         if following(task) != before:

@@ -1,6 +1,7 @@
 import json
 
 from tests.support.diagrams import error, on, process
+from tests.support.tasks import task as ruled_task
 
 FORM = json.dumps({"id": "f", "type": "default", "components": [{"type": "textfield", "key": "why"}]}).encode()
 
@@ -88,3 +89,29 @@ def test_a_party_sees_only_what_its_form_reads(lite):
     pat.get("task", 403, processVariables="secret_eq_1")
     assert list(pat.post(f"{task}/complete", withVariablesInReturn=True)) == ["why"]
     assert pat.get("task") == []
+
+
+def test_four_eyes_binds_an_admin_and_a_service_on_every_route(lite):
+    lite.started(ruled_task(process("p").user_task("make"), "check", rules={"fourEyes": "make"}).end())
+    service = lite.user("app", "service")
+    make = f"task/{lite.get('task')[0]['id']}"
+    lite.post(f"{make}/claim")
+    service.post(f"{make}/complete")
+    bob = lite.user("bob", "admin")
+    check = f"task/{bob.get('task')[0]['id']}"
+
+    for maker in (lite, service):
+        assert maker.get("task") == []
+        for route in ("claim", "complete", "submit-form"):
+            assert "four-eyes" in maker.post(f"{check}/{route}", 403)["message"]
+    for route, body in [("claim", {}), ("assignee", {}), ("identity-links", {"type": "assignee"})]:
+        bob.post(f"{check}/{route}", 403, userId="ada", **body)
+    bob.post(f"{check}/complete")
+
+
+def test_a_suspended_task_says_so_and_cannot_be_worked(lite):
+    task, instance = open_task(lite)
+    lite.put(f"process-instance/{instance}/suspended", suspended=True)
+
+    assert (lite.column("suspended", "task", suspended="true"), lite.get("task", active="true")) == ([True], [])
+    assert "suspended" in lite.post(f"{task}/claim", 409)["message"]
