@@ -122,6 +122,6 @@ def submitted_in(roots: list[int]) -> dict[int, Variables]:
     for stored in Step.objects.filter(root__in=roots, action="CompleteTask").values_list("facts", flat=True):
         facts = [history.KINDS[letter](*fields) for letter, *fields in loads(stored)]
         changes = [fact.variables for fact in facts if isinstance(fact, VariablesChanged)]
-        task = next((fact.details.get("task") for fact in facts if isinstance(fact, history.Noted)), 0)
+        task = next((fact.details["task"] for fact in facts if isinstance(fact, history.Noted)), 0)
         submitted[task] = {name: value for changed in reversed(changes) for name, value in changed.items()}
     return submitted

@@ -1,6 +1,7 @@
 """What each part of the case page is given. Parts are replaced one by one, and never the form."""
 
 import secrets
+from decimal import Decimal
 
 from django import forms
 from django.conf import settings
@@ -82,7 +83,7 @@ def about_evidence(timeline: Timeline, actor: Actor) -> Context:
 def about_reasons(alert: Alert | None) -> Context:
     if alert is None:
         return {}
-    weights = [abs(reason.contribution) for reason in alert.reasons]
+    weights = [abs(Decimal(reason.contribution)) for reason in alert.reasons]
     return {
         "chosen": alert,
         "reasons": list(zip(alert.reasons, weights, strict=True)),
