@@ -142,7 +142,3 @@ def lock_case(task: int, actor: Actor) -> int:
     if not locked:
         raise NotFound("this case has been erased")
     return int(locked[0])
-
-
-def cases_of(found: QuerySet[Task]) -> list[Case]:
-    return [Case(task, Mark()) for task in found.select_related("root", "instance").defer("instance__snapshot")]

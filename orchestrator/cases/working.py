@@ -1,12 +1,9 @@
 """Answering a task from its page."""
 
-from contextlib import suppress
-
-from bpmn.errors import Conflict, NotFound
+from bpmn.errors import NotFound
 from bpmn.feel import Variables
 from orchestrator.cases.case import Case, Mark, lock_case, open_case, sees_cases
 from orchestrator.cases.models import Draft
-from orchestrator.cases.queues import Queue, tasks_in
 from orchestrator.cases.timeline import Timeline
 from orchestrator.database import transactional
 from orchestrator.people.actors import Actor
@@ -49,20 +46,3 @@ def note_as_seen(case: Case, actor: Actor) -> None:
     """Puts out the queue's dot for new evidence."""
     if case.is_open and case.task.has_news and case.task.assignee == actor.name:
         apply_one(SeeEvidence(case.task.id, case.mark.evidence, actor=actor))
-
-
-def take_next(actor: Actor, search: str = "") -> int | None:
-    """Claim the most urgent task that is available. Whoever loses the race for one gets the next."""
-    available = tasks_in(Queue.AVAILABLE, actor, search).values_list("id", flat=True)
-    lost: list[int] = []
-    while (task := available.exclude(id__in=lost).first()) is not None:
-        with suppress(Conflict, NotFound):
-            apply_one(ClaimTask(task, actor=actor))
-            return task
-        lost.append(task)
-    return None
-
-
-def next_for(actor: Actor) -> int | None:
-    """Their own tasks come before new ones."""
-    return tasks_in(Queue.MINE, actor).values_list("id", flat=True).first() or take_next(actor)

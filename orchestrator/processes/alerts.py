@@ -92,7 +92,7 @@ class Alert:
 
     @property
     def top_reason(self) -> str:
-        return next((reason.label for reason in self.reasons if reason.contribution > 0), self.rule or self.because)
+        return next((reason.label for reason in self.reasons if reason.contribution > 0), self.because or self.rule)
 
     def _list(self, name: str) -> list[Value]:
         items = self._member(name)

@@ -6,6 +6,7 @@ from bpmn.errors import Finding, InvalidFiles, Rejection
 from orchestrator import catalog
 from orchestrator.catalog import browsing
 from orchestrator.solutions import deploy, from_files
+from orchestrator.solutions.sheets import stored_sheets
 from webapp.design.previews import preview_of
 from webapp.pages import downloads
 from webapp.pages.areas import DESIGN
@@ -71,7 +72,8 @@ def download_version(request: Request, id: int) -> HttpResponse:
 @page(DESIGN.roles)
 def download_solution(request: Request, deployment: int) -> HttpResponse:
     shelf = browsing.shelf_of(deployment)
-    return downloads.download(browsing.zipped(browsing.live_files(shelf)), f"{shelf.name}.zip")
+    files = browsing.live_files(shelf) | stored_sheets(shelf.name)
+    return downloads.download(browsing.zipped(files), f"{shelf.name}.zip")
 
 
 @page(DESIGN.roles)
