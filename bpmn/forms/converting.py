@@ -7,6 +7,7 @@ from bpmn.feel import Value, Variables, to_json, to_text
 
 SCHEMA_VERSION = 18
 PLAIN_PATH = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
+ONE_VARIABLE = re.compile(rf"[$#]\{{\s*({PLAIN_PATH})\s*\}}")
 PLAIN_PLACEHOLDER = re.compile(rf"\{{\{{\s*{PLAIN_PATH}\s*\}}\}}")
 
 
@@ -30,6 +31,10 @@ def wording(value: Value) -> str | None:
     if text.startswith("=") or "{{" in PLAIN_PLACEHOLDER.sub("", text):
         return "=" + to_json(text)
     return text or None
+
+
+def juel_wording(value: Value) -> str | None:
+    return wording(ONE_VARIABLE.sub(r"{{\1}}", to_text(value)))
 
 
 def choices(pairs: Iterable[tuple[Value, Value]]) -> list[Value]:

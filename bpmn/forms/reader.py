@@ -10,6 +10,7 @@ from bpmn.feel import Expression, Value, Variables, compile_expression, from_jso
 from bpmn.feel.library.strings import regex
 from bpmn.forms.converting import wording
 from bpmn.forms.fields import CHECKS, MOMENTS, Field
+from bpmn.forms.flowable import from_flowable, is_flowable
 from bpmn.forms.form import DEFAULT, Form
 
 CONTAINERS = ("group", "dynamiclist")
@@ -34,9 +35,11 @@ def read_form(file: str, content: bytes) -> Form:
         schema = from_json(content.decode("utf-8-sig"))
     except (Rejection, UnicodeError) as error:
         raise InvalidFiles([Finding(file, str(error))]) from None
+    reader = Reader(file)
+    if is_flowable(schema):
+        schema = from_flowable(schema, lambda message: reader.warnings.append(Finding(file, message)))
     if type(schema) is not dict or type(schema.get("components")) is not list:
         raise InvalidFiles([Finding(file, 'expected a form-js form: an object with "components"')])
-    reader = Reader(file)
     fields = reader.fields(schema["components"])
     if reader.findings:
         raise InvalidFiles(reader.findings)

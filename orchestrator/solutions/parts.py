@@ -1,21 +1,24 @@
 """What a solution's files define, each file read on its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
+from pathlib import PurePosixPath
 from typing import Any
 
 from django.conf import settings
 
 from bpmn.calendars import read_calendar
 from bpmn.diagram import read_diagram
-from bpmn.dmn import read_decisions
+from bpmn.dmn import DmnFiles
 from bpmn.errors import Finding, InvalidFiles
 from bpmn.forms import read_form
 from orchestrator.catalog import Artifact
 from orchestrator.catalog.models import Kind
 from orchestrator.mojo import read_model
 from orchestrator.rules import read_rules
-from orchestrator.solutions.files import SUFFIXES, Solution, kind_of, stem_of
+from orchestrator.solutions.diagram_forms import forms_of_diagram
+from orchestrator.solutions.files import SUFFIXES, Solution, is_sheet, kind_of, stem_of
 
 
 @dataclass(frozen=True)
@@ -34,16 +37,14 @@ def read_parts(solution: Solution) -> tuple[Parts, list[Finding]]:
     parts: Parts = {}
     errors: list[Finding] = []
     warnings: list[Finding] = []
-    for file, content in solution.files.items():
-        kind = kind_of(file)
-        if kind is None:
-            warnings.append(Finding(file, f"is not run, as its name ends in none of {', '.join(SUFFIXES)}"))
-            continue
+    dmn = DmnFiles(solution.files)
+    for file in solution.files:
         try:
-            for key, name, definition in definitions_in(kind, file, content, warnings):
+            for part in parts_in(file, solution.files, dmn, warnings):
+                kind, key = part.artifact.kind, part.artifact.key
                 if other := parts.get((kind, key)):
                     errors.append(Finding(file, f"this {kind} is also defined in {other.artifact.file}", key))
-                parts[kind, key] = Part(Artifact(kind, key, name or key, file, content), definition)
+                parts[kind, key] = part
         except InvalidFiles as invalid:
             errors += invalid.findings
     if errors:
@@ -51,22 +52,40 @@ def read_parts(solution: Solution) -> tuple[Parts, list[Finding]]:
     return parts, warnings
 
 
-def definitions_in(kind: Kind, file: str, content: bytes, warnings: list[Finding]) -> Iterator[tuple[str, str, Any]]:
-    """Each with its key and name."""
+def parts_in(file: str, files: Mapping[str, bytes], dmn: DmnFiles, warnings: list[Finding]) -> Iterator[Part]:
+    kind, content = kind_of(file), files[file]
+
+    def part(key: str, definition: object, name: str = "", imports: tuple[tuple[str, bytes], ...] = ()) -> Part:
+        assert kind
+        return Part(Artifact(kind, key, name or key, file, content, imports), definition)
+
     match kind:
         case Kind.PROCESS:
             diagram = read_diagram(file, content)
             warnings += diagram.warnings
-            yield from ((process.key, process.name, process) for process in diagram.processes)
+            yield from (part(process.key, process, process.name) for process in diagram.processes)
+            yield from starmap(Part, forms_of_diagram(file, diagram.forms, files, warnings))
         case Kind.DECISION:
-            yield from ((decision.key, decision.name, decision) for decision in read_decisions(file, content))
+            read = dmn.read(file)
+            warnings += read.warnings
+            yield from (part(each.key, each, each.name, tuple(read.imports.items())) for each in read.decisions())
         case Kind.FORM:
             form = read_form(file, content)
-            yield form.key, "", form
+            warnings += form.warnings
+            yield part(form.key, form)
         case Kind.CALENDAR:
             calendar = read_calendar(file, content)
-            yield calendar.key, "", calendar
+            yield part(calendar.key, calendar)
         case Kind.RULES:
-            yield stem_of(file), "", read_rules(file, content)
+            rules = read_rules(file, content)
+            warnings += rules.warnings
+            yield part(stem_of(file), rules)
         case Kind.MODEL:
-            yield stem_of(file), "", read_model(file, content, settings.LIMITS.model_bytes)
+            yield part(stem_of(file), read_model(file, content, settings.LIMITS.model_bytes))
+        case None if not (is_sheet(file) or is_named_by_a_diagram(file, files)):
+            warnings.append(Finding(file, f"is not run, as its name ends in none of {', '.join(SUFFIXES)}"))
+
+
+def is_named_by_a_diagram(file: str, files: Mapping[str, bytes]) -> bool:
+    diagrams = (content for name, content in files.items() if kind_of(name) == Kind.PROCESS)
+    return file.endswith(".json") and any(PurePosixPath(file).name.encode() in content for content in diagrams)

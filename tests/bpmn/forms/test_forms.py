@@ -1,9 +1,11 @@
 import json
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
 
 from bpmn.errors import InvalidFiles
+from bpmn.feel import NOW
 from bpmn.forms import InvalidAnswers, read_form
 
 OPTIONS = [{"label": "Fraud", "value": "fraud"}, {"label": "One", "value": 1}]
@@ -174,3 +176,36 @@ def test_what_cannot_be_honoured_is_refused(component, message):
 def test_a_file_that_is_no_form_is_refused(content):
     with pytest.raises(InvalidFiles, match=r"^a\.form: "):
         read_form("a.form", content)
+
+
+def test_a_note_stands_in_for_a_file_picker_and_its_answer_is_not_taken():
+    checked = form(field("filepicker", label="Receipt"), {"type": "iframe", "id": "map", "url": "https://example.com"})
+
+    assert [part["type"] for part in checked.schema["components"]] == ["text", "text"]
+    assert [warning.element for warning in checked.warnings] == ["Field_x", "map"]
+    assert checked.validate({"x": "files::1"}, {}) == {}
+
+
+def test_a_date_may_not_have_passed_everywhere_on_earth():
+    checked, now = form(field("datetime", disallowPassedDates=True)), {NOW: datetime(2030, 1, 7, 9, tzinfo=UTC)}
+
+    assert checked.validate({"x": "2030-01-06"}, now) == {"x": "2030-01-06"}
+    assert "not passed" in errors(checked, {"x": "2030-01-05"}, now)["x"]
+
+
+def test_a_flowable_form_is_converted_and_its_outcomes_become_a_choice():
+    homes = [{"id": None, "name": "Please choose"}, {"id": None, "name": "Rented"}]
+    fields = [
+        {"id": "name", "type": "text", "readOnly": True, "required": True},
+        {"id": "age", "type": "integer", "required": True},
+        {"id": "home", "type": "dropdown", "hasEmptyValue": True, "value": "Please choose", "options": homes},
+        {"id": "hello", "type": "expression", "expression": "Hello ${user}"},
+        {"id": "scan", "type": "upload"},
+    ]
+    written = {"key": "loan", "fields": fields, "outcomes": [{"id": None, "name": "Accept"}]}
+    checked = read_form("a.form", json.dumps(written).encode())
+    good = {"age": 40, "home": "Rented", "form_loan_outcome": "Accept"}
+
+    assert checked.validate(good | {"name": "forged"}, {}) == good
+    assert set(errors(checked, {"age": 1.5, "home": "Please choose"})) == set(good)
+    assert (checked.key, "user" in checked.reads, len(checked.warnings)) == ("loan", True, 1)
