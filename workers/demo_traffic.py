@@ -1,37 +1,98 @@
-"""Simulated card transactions for `casewright demo`."""
+"""Simulated card transactions, loan applications and colleagues, for `casewright demo`."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
+from random import Random
 from threading import Event
 from typing import Any
 
-from django.conf import settings
+from django.db.models import QuerySet
 
 from orchestrator import clock
 from orchestrator.events import log_events
 from orchestrator.events.models import Event as LoggedEvent
 from orchestrator.examples.card_simulator import simulate
+from orchestrator.examples.loan_simulator import application
+from orchestrator.people.actors import Actor, Role
+from orchestrator.processes import CompleteTask, StartProcess, apply, apply_one
+from orchestrator.processes.instances import variables_of
+from orchestrator.processes.models import State, Task
 from workers.embedded import drain
 from workers.loops import surviving
 
-SEED, CARDS, TERMINALS = 7, 600, 1200
-HISTORY_DAYS, SCREENED_DAYS = 21, 3
+SEED, CARDS, TERMINALS = 7, 700, 1400
+HISTORY_DAYS, SCREENED_DAYS = 17, 4
+BACKLOG, LARGE_AMOUNT = 14, 1840
+SHIFT = timedelta(hours=4)
 STREAM_DAYS, STREAM_PAUSE_S = 365, 2
+CUSTOMER_ANSWERS_AFTER = timedelta(seconds=30)
+APPLICATIONS = 7
+
+HANDLERS = [Actor(f"demo-handler{suffix}", frozenset({Role.HANDLER}), frozenset({"loans"})) for suffix in ("", "-2")]
+LEAD = Actor("demo-lead", frozenset({Role.LEAD}), frozenset({"loans", "loan-leads", "fraud-leads"}))
+CUSTOMER = Actor("demo-customer", frozenset({Role.PARTY}))
 
 
 def seed() -> None:
-    """Into an empty log: weeks of history for the windows, then some days that are screened and so raise cases."""
+    """Into an empty log: weeks of history for the windows, then days that are screened and mostly worked."""
     if LoggedEvent.objects.exists():
         return
-    now = clock.now()
-    screened_from = now - timedelta(days=SCREENED_DAYS)
-    events = [event for event, _ in simulate(SEED, CARDS, TERMINALS, now - timedelta(HISTORY_DAYS), HISTORY_DAYS)]
-    log_all((event for event in events if event["time"] < screened_from), publish=False)
-    log_all((event for event in events if event["time"] >= screened_from), publish=True)
-    if not settings.REDIS_URL:
-        drain()
+    now = clock.now().replace(microsecond=0)
+    moment = now - timedelta(SCREENED_DAYS)
+    simulated = list(simulate(SEED, CARDS, TERMINALS, now - timedelta(HISTORY_DAYS), HISTORY_DAYS))
+    # So that there is always a case that needs four eyes.
+    simulated[-1] = simulated[-1][0] | {"amount": LARGE_AMOUNT}, True
+    frauds = {event["id"] for event, is_fraud in simulated if is_fraud}
+    log_all((event for event, _ in simulated if event["time"] < moment), publish=False)
+    with clock.following(lambda: moment):
+        while moment < now:
+            since, moment = moment, moment + SHIFT
+            judge_cases(frauds)
+            drain()
+            log_all((event for event, _ in simulated if since <= event["time"] < moment), publish=True)
+            drain()
+    propose_a_block(frauds)
+    apply_for_loans(now)
+    drain()
+
+
+def open_tasks(process: str, element: str) -> QuerySet[Task]:
+    return Task.objects.filter(state=State.ACTIVE, instance__process=process, element=element).order_by("id")
+
+
+def verdict_on(task: Task, frauds: set[str], handler: Actor) -> CompleteTask:
+    alerts = variables_of(task.instance)["alerts"]
+    verdict = "fraud" if alerts[-1]["event"]["id"] in frauds else "genuine"
+    return CompleteTask(task.id, {"verdict": verdict}, alerts_shown=len(alerts), actor=handler)
+
+
+def judge_cases(frauds: set[str]) -> None:
+    """All but the latest."""
+    cases = list(open_tasks("fraud_case", "review"))[:-BACKLOG]
+    apply([verdict_on(task, frauds, HANDLERS[task.id % 2]) for task in cases])
+    approvals = open_tasks("fraud_case", "approve_block")
+    apply([CompleteTask(task.id, {"approval": "block"}, actor=LEAD) for task in approvals])
+
+
+def propose_a_block(frauds: set[str]) -> None:
+    """By the second handler, so that the first finds it waiting for approval."""
+    if largest := open_tasks("fraud_case", "review").filter(escalated=False).order_by("amount").last():
+        apply_one(verdict_on(largest, frauds, HANDLERS[1]))
+
+
+def apply_for_loans(now: datetime) -> None:
+    """The demo's customer has an application to fill in. The others have sent theirs, and the largest has an offer."""
+    random = Random(SEED)
+    for number in range(APPLICATIONS, -1, -1):
+        customer = Actor(f"applicant-{number}", CUSTOMER.roles) if number else CUSTOMER
+        apply_one(StartProcess("loan_application", {"customer": customer.name}, f"L-{now:%Y}-{1040 - number}"))
+        if number and (task := open_tasks("loan_application", "apply").last()):
+            apply_one(CompleteTask(task.id, application(random), actor=customer))
+    if largest := open_tasks("loan_application", "assess").order_by("amount").last():
+        offer = {"outcome": "offer", "rate": variables_of(largest.instance)["listed_rate"]}
+        apply_one(CompleteTask(largest.id, offer, actor=HANDLERS[1]))
 
 
 def log_all(events: Iterable[dict[str, Any]], publish: bool) -> None:
@@ -42,8 +103,16 @@ def log_all(events: Iterable[dict[str, Any]], publish: bool) -> None:
                 raise result
 
 
+def answer_as_cardholders() -> None:
+    asked = open_tasks("fraud_case", "ask_customer").filter(created_at__lt=clock.now() - CUSTOMER_ANSWERS_AFTER)
+    for task in asked:
+        cardholder = Actor(task.assignee or "", CUSTOMER.roles)
+        apply([CompleteTask(task.id, {"recognised": task.id % 2 == 0}, actor=cardholder)])
+
+
 def stream(stop: Event) -> None:
     for event, _ in simulate(SEED, CARDS, TERMINALS, clock.now(), STREAM_DAYS):
         if stop.wait(STREAM_PAUSE_S):
             return
         surviving(partial(log_all, [event | {"time": clock.now().replace(microsecond=0)}], publish=True), stop)
+        surviving(answer_as_cardholders, stop)

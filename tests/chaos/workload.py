@@ -110,6 +110,8 @@ class Workload:
         connection.close()
 
     def verdict_on(self, task):
+        if task.element == "approve_block":
+            return CompleteTask(task.id, {"approval": "block"}, actor=person("bob"))
         alerts = variables_of(task.instance)["alerts"]
         self.shown |= {alert["event"]["id"] for alert in alerts}
         return CompleteTask(task.id, {"verdict": "fraud"}, alerts_shown=len(alerts), actor=person("ann"))

@@ -6,20 +6,25 @@ from itertools import count
 import pytest
 
 from bpmn.errors import Rejection
+from orchestrator.cases.case import open_case
 from orchestrator.events import log_events, recent_events
+from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import CompleteTask, RetryIncident, apply_one
 from orchestrator.processes.models import Instance
-from orchestrator.solutions import find_solution
+from orchestrator.solutions import deploy, find_solution, from_files
+from orchestrator.solutions.files import is_sheet
 from tests.support.instances import leftovers, open_task, person
 from workers import drain
 
 ids = count(1)
+# Without its sheet, which would refuse the faults that these tests deploy.
+FILES = {name: content for name, content in find_solution("card_fraud").files.items() if not is_sheet(name)}
 
 
 @pytest.fixture
 def pay(rig):
     """Pays with a card that has spent about 40 a day for a month."""
-    rig.deploy("card_fraud")
+    deploy(from_files(FILES, "card_fraud"))
     usual = [
         {"id": f"old-{n}", "type": "CardTransaction", "time": rig.now - timedelta(n), "amount": 35 + n % 10}
         for n in range(30, 0, -1)
@@ -42,7 +47,7 @@ def labels():
 
 
 def changed(file, old, new):
-    return {file: find_solution("card_fraud").files[file].replace(old, new)}
+    return {file: FILES[file].replace(old, new)}
 
 
 def test_a_usual_transaction_is_approved_and_opens_no_case(rig, pay):
@@ -54,12 +59,12 @@ def test_a_usual_transaction_is_approved_and_opens_no_case(rig, pay):
 
 
 def test_alerts_for_a_card_join_one_case_and_the_verdict_labels_each(rig, pay):
-    assert "approve" not in [pay(900, id).variables["decision"] for id in "ab"]
+    assert "approve" not in [pay(450, id).variables["decision"] for id in "ab"]
     [case] = rig.runs("fraud_case")
 
     rig.do(verdict("fraud", alerts_shown=2))
 
-    assert (case.stored().business_key, case.ended_at(), leftovers()) == ("C1", "closed", [])
+    assert (case.stored().business_key, case.ended_at(), leftovers()) == ("C1", "blocked", [])
     assert labels() == {"a": True, "b": True}
 
 
@@ -70,7 +75,7 @@ def test_an_alert_says_what_raised_it_and_gives_the_five_strongest_reasons(rig, 
 
     [alert] = rig.runs("fraud_case")[0].variables["alerts"]
     assert (alert["rule"], alert["model_version"]) == ("Very high score", "card_fraud_model:1")
-    assert alert["because"] == f"The model scored this payment {alert['score']:.2f}, so it was declined."
+    assert alert["because"] == "The model is almost sure of fraud, so the payment was declined."
     strengths = [abs(reason["contribution"]) for reason in alert["reasons"]]
     assert (len(strengths), strengths) == (5, sorted(strengths, reverse=True))
     amount = next(reason for reason in alert["reasons"] if reason["feature"] == "amount")
@@ -103,6 +108,7 @@ def test_an_alert_that_the_handler_was_not_shown_sends_the_case_back(rig, pay):
     rig.do(submit)
     assert (labels(), rig.runs("fraud_case")[0].waiting_at()) == ({"seen": False}, {"review"})
     rig.do(verdict("fraud", alerts_shown=2))
+    rig.do(CompleteTask(open_task().id, {"approval": "block"}, actor=person("bob")))
 
     assert (labels(), leftovers()) == ({"seen": False, "unseen": True}, [])
 
@@ -116,6 +122,24 @@ def test_an_alert_that_comes_while_the_labels_are_being_logged_is_reviewed(rig, 
     drain({emit.topic: emit})
 
     assert (labels(), rig.runs("fraud_case")[0].waiting_at()) == ({"first": True}, {"review"})
+
+
+def test_a_service_token_that_gives_no_verdict_labels_and_blocks_nothing(rig, pay):
+    pay(900)
+    [case] = rig.runs("fraud_case")
+
+    case.complete("review")
+
+    assert ([incident.element for incident in case.incidents()], labels()) == (["verdict"], {})
+
+
+def test_the_customer_is_shown_their_payments_and_nothing_else_of_the_case(rig, pay):
+    pay(900)
+
+    rig.do(verdict("ask", alerts_shown=1))
+
+    case = open_case(open_task().id, Actor("C1", frozenset({Role.PARTY})))
+    assert case.form_variables == {"payments": [{"time": f"{rig.now:%F %R}", "amount": 900, "terminal": "T1"}]}
 
 
 def test_an_alert_after_the_case_has_closed_opens_another(rig, pay):
@@ -160,7 +184,7 @@ def test_a_missing_model_is_an_incident_and_never_an_approval(rig, pay):
     [incident] = run.incidents()
     assert (incident.element, "deploy newer_model.zip" in incident.cause) == ("score_transaction", True)
 
-    rig.deploy({"newer_model.zip": find_solution("card_fraud").files["card_fraud_model.zip"]})
+    rig.deploy({"newer_model.zip": FILES["card_fraud_model.zip"]})
     rig.do(RetryIncident(incident.id))
 
     assert (run.ended_at(), run.variables["model_version"]) == ("approved", "newer_model:1")

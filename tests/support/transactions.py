@@ -4,6 +4,6 @@ def transaction(id, amount=40, **changes):
 
 
 def usual_then_fraud():
-    """A card that spends about 40 a day for a month, and then 1,500."""
+    """A card that spends about 40 a day for a month, and then 950."""
     usual = [transaction(f"usual-{day}", 35 + day % 10, time=f"2026-12-{day:02}T12:00:00Z") for day in range(1, 32)]
-    return [*usual, transaction("fraud", 1500)]
+    return [*usual, transaction("fraud", 950)]

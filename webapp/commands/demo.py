@@ -6,7 +6,7 @@ from orchestrator import solutions
 from orchestrator.database import prepare
 from orchestrator.examples import examples
 from orchestrator.people.accounts import ensure_user, sign_in_path
-from orchestrator.people.actors import Role
+from orchestrator.people.actors import Actor, Role
 from webapp import server
 from webapp.commands.serve import port_option
 from workers import demo_traffic
@@ -14,9 +14,12 @@ from workers import demo_traffic
 HOST = "127.0.0.1"
 LINK_VALID_FOR = timedelta(days=1)
 USERS = {
-    Role.ADMIN: "Sign in, and see everything",
-    Role.HANDLER: "Or as a case handler",
-    Role.DESIGNER: "Or as a process designer",
+    Actor("demo-admin", frozenset({Role.ADMIN})): "Sign in, and see everything",
+    demo_traffic.HANDLERS[0]: "Or as a case handler",
+    demo_traffic.HANDLERS[1]: "Or as a second one, to approve what the first proposes",
+    demo_traffic.LEAD: "Or as their team lead",
+    demo_traffic.CUSTOMER: "Or as a customer who applies for a loan",
+    Actor("demo-designer", frozenset({Role.DESIGNER})): "Or as a process designer",
 }
 
 
@@ -31,9 +34,9 @@ def command(port: int) -> None:
         # Only once, so that what a designer has uploaded since stays live.
         if not solutions.is_deployed(name):
             solutions.deploy(solutions.find_solution(name))
-    demo_traffic.seed()
     lines = ["", "Casewright is running. Ctrl-C stops it."]
-    for role, invitation in USERS.items():
-        path = sign_in_path(ensure_user(f"demo-{role}", [role]), LINK_VALID_FOR)
+    for user, invitation in USERS.items():
+        path = sign_in_path(ensure_user(user.name, user.roles, user.groups), LINK_VALID_FOR)
         lines += ["", f"{invitation}:", f"  {server.address(HOST, port)}{path}"]
+    demo_traffic.seed()
     server.serve(HOST, port, "\n".join(lines), beside="workers.demo_traffic.stream")

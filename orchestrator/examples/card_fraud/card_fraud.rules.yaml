@@ -6,6 +6,10 @@ events:
     labels: CardTransaction
     fields: {transaction: string, card: string, terminal: string, tx_time: date and time, fraud: boolean}
     identity: [transaction]                 # so a second label for a transaction corrects the first
+  CustomerAsked:                            # for whatever reaches your customers
+    fields: {card: string, reminder: boolean}
+  CardBlocked:
+    fields: {card: string, fraud_total: number}
 
 windows:
   card_1d:      {of: CardTransaction, by: card, last: P1D}

@@ -9,6 +9,7 @@ from bpmn.errors import Forbidden, InvalidFiles, Rejection, TooLarge
 from orchestrator.catalog.models import Blob, Deployment, Version
 from orchestrator.examples import examples
 from orchestrator.solutions import deploy, find_solution, from_files, lint
+from orchestrator.solutions.files import is_sheet
 from tests.support.diagrams import message, process
 from tests.support.instances import at_once, person
 
@@ -16,7 +17,7 @@ from tests.support.instances import at_once, person
 def example(**changes):
     """The shipped solution, with `file_name=(old, new)` replaced in files."""
     solution = find_solution("card_fraud")
-    files = dict(solution.files)
+    files = {name: content for name, content in solution.files.items() if not is_sheet(name)}
     for stem, (old, new) in changes.items():
         name = next(name for name in files if name.replace(".", "_") == stem)
         assert old in files[name]
@@ -43,7 +44,7 @@ def test_a_shipped_example_has_no_warning(name):
 def test_the_same_bytes_make_no_new_version(database):
     first, again = deploy(example()), deploy(example())
 
-    assert (len(first.new_versions), again.new_versions, again.deployment) == (6, [], first.deployment)
+    assert (len(first.new_versions), again.new_versions, again.deployment) == (9, [], first.deployment)
 
 
 def test_deploying_the_same_at_once_makes_one_deployment(database):
@@ -146,7 +147,7 @@ def test_a_zip_as_a_desktop_makes_it_is_the_same_solution(sqlite):
 
     deployed = deploy(from_files({"fraud.zip": zipped(files | litter)}))
 
-    assert (deployed.deployment.solution, len(deployed.new_versions), deployed.warnings) == ("fraud", 6, [])
+    assert (deployed.deployment.solution, len(deployed.new_versions), deployed.warnings) == ("fraud", 9, [])
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,9 @@ def test_the_demo_has_cases_waiting_and_its_link_signs_in(sqlite, casewright):
         link = next(line.strip() for line in demo.stdout if "/sign-in/" in line)
         page = browser.get(link, follow_redirects=True, timeout=60)
 
-        cases = Task.objects.filter(state="active")
+        waiting = Task.objects.filter(state="active")
+        cases = waiting.filter(element="review")
+        assert {task.element for task in waiting} == {"review", "approve_block", "apply", "assess", "approve"}
         assert cases.count() >= 5
         assert cases.order_by("-priority", "id").first().instance.business_key in page.text
 
