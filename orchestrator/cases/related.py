@@ -58,12 +58,13 @@ def earlier_cases(case: Case, actor: Actor) -> list[Other]:
     return [Other(i, doors.get(i.id), ending_of(i, case.deployed), choices.get(i.id, "")) for i in found]
 
 
-def linked_cases(case: Case, actor: Actor) -> list[Shared]:
+def linked_cases(case: Case, actor: Actor) -> list[Shared] | None:
+    """None if the process names nothing to look for."""
     root = case.task.root
     paths = catalog.process_of(case.deployed.version(root.version_id)).properties.get(links.PROPERTY)
     own = list(islice(links.links_in(case.variables, paths), LINKS_SHOWN)) if paths else []
     if not own:
-        return []
+        return [] if paths else None
     # One short walk of the index for each link, however many cases share it.
     latest = "SELECT name, value, root_id FROM orchestrator_link WHERE name = %s AND value = %s ORDER BY root_id DESC"
     sql = " UNION ALL ".join(f"SELECT * FROM ({latest} LIMIT {LINKED_READ + 1}) l{n}" for n in range(len(own)))

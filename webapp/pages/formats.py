@@ -27,6 +27,11 @@ def sentence(text: object) -> str:
 
 
 @register.filter
+def lower_first(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+@register.filter
 def heading(name: str) -> str:
     """A field's or variable's name, as the title of a column."""
     return str(capfirst(name.replace("_", " ")))

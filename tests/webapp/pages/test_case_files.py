@@ -118,7 +118,7 @@ def test_the_export_holds_the_whole_case_under_its_hashes(ann, case):
     ]
     assert (record["subject"], record["notes"][0]["text"], record["variables"]["outcome"]) == ("L1", MARKUP, "refuse")
     assert ("Refuse" in summary, "&lt;img src=x" in summary, MARKUP in summary) == (True, True, False)
-    assert "Exported by ann" in ann.get(case).text
+    assert "exported by ann" in ann.get(case).text
 
 
 def test_the_page_asks_as_many_questions_of_a_long_story_as_of_a_short_one(rig, ann):

@@ -141,7 +141,7 @@ def test_whatever_refuses_an_answer_leaves_it_in_the_form(visit, loan):
         submit.click()
     assert [loan.variables[name] for name in ("outcome", "why")] == ["grant", "A long story"]
     page.goto(f"/work/tasks/{task}")
-    expect(page.locator("#timeline")).to_contain_text("Assigned to bob by root")
+    expect(page.locator("#timeline")).to_contain_text("assigned to bob by root")
 
 
 def test_a_draft_outlasts_a_conflict_a_reload_and_a_new_assignee(visit, loan):
@@ -216,7 +216,7 @@ def test_a_checker_sees_the_proposal_adds_evidence_and_is_stopped_by_that_of_oth
     page.keyboard.press("e")
     expect(page.get_by_role("region", name="New since")).to_contain_text("Second thoughts")
     page.get_by_role("tab", name="Files").press("ArrowLeft")
-    expect(page.get_by_role("tabpanel")).to_contain_text("id.gif Previewed by bob")
+    expect(page.get_by_role("tabpanel")).to_contain_text("id.gif · previewed by bob")
     check_page(page, "case-timeline")
     leave_by(page, "Control+Enter")
     assert loan.ended_at() == "done"

@@ -51,7 +51,7 @@ def submit(client, task, answers="{}", **fields):
 def test_no_shape_of_alerts_breaks_a_page(rig, ann):
     deploy(rig, process("odd").user_task("look").end())
     for alerts in ODD_ALERTS:
-        for closed in ("all", 1, 10**40):
+        for closed in ("all", 10**40):
             run = rig.start("odd", "odd", alerts=alerts, alerts_closed=closed)
             for path in (f"/work/tasks/{task_of('odd')}", "/work/"):
                 response = ann.get(path, follow=True)

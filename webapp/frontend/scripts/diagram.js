@@ -74,6 +74,7 @@ class ProcessDiagram extends HTMLElement {
   zoom(direction) {
     const canvas = this.viewer.get("canvas");
     if (direction === "fit") this.fit();
+    else if (direction === "screen") document.fullscreenElement ? document.exitFullscreen() : this.requestFullscreen();
     else if (direction) canvas.zoom(canvas.zoom() * (direction === "in" ? ZOOM_STEP : 1 / ZOOM_STEP), "auto");
   }
 }

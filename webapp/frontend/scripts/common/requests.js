@@ -26,9 +26,13 @@ function showOffline(offline) {
 document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.closest(".notice").remove());
 
 // The second half of a double click may arrive on the next page, where it would submit another task.
-document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("button")?.type === "submit") event.preventDefault();
-});
+// Or on the button that took the place of the first, as Release does of Claim.
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || event.target.closest("button")?.type !== "submit") return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+document.addEventListener("click", ignoreSecondClick, { capture: true });
 
 // An ordinary form is sent once, however often it is asked to.
 document.addEventListener("submit", (event) => {
