@@ -11,6 +11,7 @@ from orchestrator.events import log_events
 from orchestrator.people.accounts import ensure_user
 from orchestrator.processes.models import Instance, Task
 from orchestrator.solutions import find_solution
+from orchestrator.solutions.files import is_sheet
 from tests.support.diagrams import process, tag
 from tests.support.servers import wait_until
 from workers import drain
@@ -21,7 +22,7 @@ _ids = count(1)
 
 def fraud_files():
     """The example, deciding by amount so that a test knows what it raises: review from 500, decline from 900."""
-    files = dict(find_solution("card_fraud").files)
+    files = {name: content for name, content in find_solution("card_fraud").files.items() if not is_sheet(name)}
     assert b"<text>score</text>" in files["card_decision.dmn"]
     files["card_decision.dmn"] = files["card_decision.dmn"].replace(b">score<", b">event.amount / 1000<")
     return files

@@ -25,7 +25,7 @@ def case_of(card, actor=ANN):
     return open_case(task_of(card), actor)
 
 
-def give_verdict(rig, card, shown, verdict="fraud", note=""):
+def give_verdict(rig, card, shown, verdict="genuine", note=""):
     task = task_of(card)
     working.submit(task, ANN, {"verdict": verdict, "note": note}, open_case(task, ANN).mark, shown)
     rig.advance(seconds=1)
@@ -113,7 +113,7 @@ def test_an_alert_that_joins_as_the_verdict_is_submitted_stops_it(rig):
 
 def test_an_earlier_case_gives_its_verdict_to_all_and_opens_only_for_its_handler(rig):
     pay(rig, "C1", 600)
-    task = give_verdict(rig, "C1", 1, "genuine", note="Rang the customer")
+    task = give_verdict(rig, "C1", 1, note="Rang the customer")
     pay(rig, "C1", 700)
     pay(rig, "C2", 700)
 
