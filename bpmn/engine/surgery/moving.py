@@ -44,11 +44,11 @@ class Mover:
             self._start(process, move)
 
     def settle(self) -> None:
+        for token in self.thinned:
+            self._close_up(token)
         for token in self.placed:
             if token.alive:
                 self._lead_in(token)
-        for token in self.thinned:
-            self._close_up(token)
         rejoin(self.instance)
         for token, listeners in self.unarmed:
             arm(token, listeners)
