@@ -139,16 +139,18 @@ def about_subscription(subscription: Subscription) -> str:
     listens = f"Listens for the {subscription.kind} “{subscription.name}”{key}"
     if subscription.kind != "message":
         return listens
-    for model in (HeldMessage, ExpiredMessage):
-        came = model.objects.filter(name=subscription.name).order_by("-id").values_list("key", "problem")
-        for their_key, problem in [*came.filter(key=subscription.key)[:1], *came[:NEAR_MISSES_READ]]:
-            if their_key == subscription.key:
-                return (
-                    f"{listens}; one came, and {f'was refused: {problem}' if problem else 'expired before it listened'}"
-                )
-            if plain_key(their_key) == plain_key(subscription.key):
-                return f"{listens}; one came with the key “{their_key}”"
-    return listens
+    held, expired = (model.objects.filter(name=subscription.name) for model in (HeldMessage, ExpiredMessage))
+    if problem := held.filter(key=subscription.key).exclude(problem=None).values_list("problem", flat=True).first():
+        return f"{listens}; one came, and was refused: {problem}"
+    if expired.filter(key=subscription.key).exists():
+        return f"{listens}; one came, and expired before it listened"
+    keys = (
+        key for came in (held, expired) for key in came.order_by("-id").values_list("key", flat=True)[:NEAR_MISSES_READ]
+    )
+    near = next(
+        (key for key in keys if key != subscription.key and plain_key(key) == plain_key(subscription.key)), None
+    )
+    return listens if near is None else f"{listens}; one came with the key “{near}”"
 
 
 def plain_key(key: str) -> str:
