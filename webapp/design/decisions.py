@@ -62,7 +62,8 @@ class Shown:
 
 def plain(decision: Decision) -> list[Shown]:
     """The decision, and then all the logic that it requires."""
-    return [Shown(node) for node in (decision, *reversed(decision.graph(services=True))) if node.logic or node.requires]
+    nodes = (decision, *reversed(decision.graph(services=True)))
+    return [Shown(node) for node in nodes if node.logic or node.kind == "service"]
 
 
 def evaluated(fact: DecisionEvaluated) -> list[Shown]:
