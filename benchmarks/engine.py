@@ -120,6 +120,9 @@ class OneProcess:
     def find_decision(self, key: str, caller: int) -> Decision:
         return self.table
 
+    def find_calendar(self, key: str, caller: int) -> None:
+        return None
+
 
 def completions(effects: list[Effect]) -> list[Complete]:
     waits = (effect for effect in effects if isinstance(effect, JobCreated | TaskCreated))

@@ -77,8 +77,9 @@ def measure() -> None:
     print(f"{open_tasks.count():,} open tasks, {Instance.objects.exclude(ended_at=None).count():,} finished instances")
     task = open_tasks.filter(assignee=None, alert_count=3).latest("id")
     users = {"handler": ensure_user("user0", ["handler"], ["fraud"]), "lead": ensure_user("lea", ["lead"], ["fraud"])}
-    for name, filters in {"Large": {"min_amount": 1000}, "Sure": {"min_score": 0.9}, "News": {"news": True}}.items():
-        save_view(users["lead"].actor, name, Selection(Queue.AVAILABLE).but(**filters), "fraud")
+    free = Selection(Queue.AVAILABLE)
+    for number, view in enumerate([free.but(min_amount=1000), free.but(min_score=0.9), free.but(news=True)]):
+        save_view(users["lead"].actor, f"View {number}", view, "fraud")
     since = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
     requests = [
         ("handler", "GET /work/queues/available", TARGET_MS),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from msgspec import json
@@ -48,7 +49,7 @@ def stored(audience: Audience) -> int:
     return audience.id
 
 
-def including(user: str | None = None, groups: Iterable[str] = ()) -> QuerySet[Candidate, dict[str, int]]:
+def including(user: str | None = None, groups: Iterable[str] = ()) -> QuerySet[Candidate, Any]:
     """The ids of the audiences that have this user, or one of these groups."""
     members = Q(is_group=True, name__in=sorted(groups))
     return Candidate.objects.filter(members | Q(is_group=False, name=user) if user else members).values("audience")

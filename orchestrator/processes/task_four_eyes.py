@@ -1,9 +1,9 @@
 """Nobody checks their own work. Call these under the case's lock."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bpmn.diagram.human_work import HumanWork
 from bpmn.engine.readings import holds
@@ -23,8 +23,9 @@ class Completion(NamedTuple):
 
 def completions_in(roots: Collection[int]) -> dict[int, list[Completion]]:
     done = Task.objects.filter(root__in=roots, state=State.COMPLETED)
+    rows: Iterable[Any] = done.values_list("root", "element", "four_eyes", "ended_at", "completed_by", "assignee")
     found = defaultdict(list)
-    for root, *row in done.values_list("root", "element", "four_eyes", "ended_at", "completed_by", "assignee"):
+    for root, *row in rows:
         found[root].append(Completion(*row))
     return found
 

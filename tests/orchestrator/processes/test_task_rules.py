@@ -8,7 +8,7 @@ from orchestrator.processes import AssignTask, ClaimTask, CompleteTask, RetryInc
 from orchestrator.processes.models import Timer
 from orchestrator.processes.task_commands import SeeEvidence, SnoozeTask
 from orchestrator.processes.tasks import NewEvidence
-from tests.support.diagrams import on, process, timer
+from tests.support.diagrams import on, process, tag, timer
 from tests.support.instances import deploy, open_task, started
 from tests.support.tasks import OFFICE, alert, deploy_desk, files_of, ours, staff, task
 
@@ -160,3 +160,14 @@ def test_a_follow_up_date_starts_it_snoozed_and_a_snooze_must_end_in_the_coming_
     for days in (-1, 400):
         with pytest.raises(Rejection, match="in the future"):
             rig.do(SnoozeTask(open_task().id, rig.now + timedelta(days=days)))
+
+
+def test_an_assignment_listener_hears_of_a_claim(rig):
+    listener = tag("camunda:taskListener", event="assignment", **{"class": "announce"})
+    heard = []
+    rig.serve("announce", lambda job: heard.append(job.variables["task"]["assignee"]))
+    started(rig, process("p").add("userTask", "review", extensions=listener).end())
+
+    rig.do(ClaimTask(open_task().id, actor=staff("ann")))
+
+    assert (heard, open_task().assignee) == (["ann"], "ann")
