@@ -135,10 +135,10 @@ class Grid:
         if entry and entry.source.lane != first.lane:
             left += 1
         row = self.new_row(first.lane, left, right)
-        for member in (*chain, *links):
-            member.row = row
+        for node in chain:
+            node.row = row
         for link in links:
-            link.reserved = span(left, right)
+            link.row, link.reserved = row, span(left, right)
         return [edge for node in chain for edge in reversed(node.outgoing) if not edge.is_loop and edge.row is None]
 
     def place_edge(self, edge: Edge) -> None:

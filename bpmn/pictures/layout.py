@@ -42,10 +42,7 @@ def laid_out(file: str, content: bytes) -> Document:
     shown = {id: each for drawn in planes.values() for id, each in drawn.items()}
     for plane, drawn in planes.items():
         if drawn and not lacks_nodes(document, drawn, shown):
-            # A viewer fails on a shape without bounds.
-            for each in list(children(plane, "BPMNShape", "BPMNEdge")):
-                if not (bounds_of(each) or waypoints_of(each)):
-                    plane.remove(each)
+            mend(document, plane, drawn)
             writer.write(plane, connect_the_rest(document, drawing_of(drawn)))
         else:
             document.root.remove(next(plane.iterancestors()))
@@ -59,6 +56,16 @@ def laid_out(file: str, content: bytes) -> Document:
     if not document.planes() and (empty := next(subjects(document), None)) is not None:
         writer.plane_for(empty)
     return document
+
+
+def mend(document: Document, plane: Tag, drawn: dict[str, Tag]) -> None:
+    """What some tools write, and a viewer stumbles over: shapes with no bounds, and open subprocesses not marked so."""
+    for each in list(children(plane, "BPMNShape", "BPMNEdge")):
+        if not (bounds_of(each) or waypoints_of(each)):
+            plane.remove(each)
+    for id, shape in drawn.items():
+        if "isExpanded" not in shape.attrib and any(id_of(node) in drawn for node in nodes_in(document.by_id[id])):
+            shape.set("isExpanded", "true")
 
 
 def lacks_nodes(document: Document, drawn: dict[str, Tag], shown: dict[str, Tag]) -> bool:
@@ -133,7 +140,7 @@ class Writer:
             tag = etree.SubElement(plane, BPMNDI + kind, id=next(self.ids), bpmnElement=id)
             if id in drawing.shapes:
                 add_box(tag, f"{DC}Bounds", drawing.shapes[id])
-                tag.attrib.update(appearance_of(self.document.by_id[id]))
+                tag.attrib.update(list(appearance_of(self.document.by_id[id]).items()))
             add_points(tag, f"{DI}waypoint", drawing.lines.get(id, []))
             if id in drawing.labels:
                 add_box(etree.SubElement(tag, f"{BPMNDI}BPMNLabel"), f"{DC}Bounds", drawing.labels[id])

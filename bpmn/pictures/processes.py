@@ -48,6 +48,7 @@ class ProcessLayout:
         self.leaves = [lane for lane, _ in self.lanes if not list(lanes_in(lane, 0))]
         self.nodes = {id: self.node_for(tag) for id, tag in self.tags.items() if tag not in attached}
         self.feet = {id: foot for host in self.boundaries for id, foot in self.feet_of(self.nodes[host])}
+        self.drawing: Drawing = Drawing()
         self.connect()
         self.assign_lanes()
         self.draw()
@@ -113,7 +114,7 @@ class ProcessLayout:
     def draw(self) -> None:
         # Event subprocesses stay out of the grid, where each would make a whole column as wide as itself.
         shelves: dict[int, list[Node]] = {lane: [] for lane in range(len(self.leaves) or 1)}
-        in_grid = []
+        in_grid: list[Node] = []
         for id, node in self.nodes.items():
             is_apart = id in self.insides and not (node.incoming or node.outgoing)
             (shelves[node.lane] if is_apart and is_true(self.tags[id], "triggeredByEvent") else in_grid).append(node)
@@ -135,7 +136,6 @@ class ProcessLayout:
         indent = HEADER * max((depth + 1 for _, depth in self.lanes), default=0)
         widths = (node.width + 2 * AISLE for nodes in shelves.values() for node in nodes)
         self.width, self.height = indent + max([arranged.width, *widths]), arranged.height
-        self.drawing = Drawing()
         numbers = {lane: number for number, lane in enumerate(self.leaves)}
         for lane_tag, depth in self.lanes:
             bands = [arranged.lanes[numbers[each]] for each in lane_tag.iter("{*}lane") if each in numbers]

@@ -25,7 +25,7 @@ class Arrangement:
     def __init__(self, nodes: list[Node], spare: Mapping[int, float]) -> None:
         self.nodes, self.grid = nodes, Grid(nodes)
         self.edges = [edge for node in nodes for edge in node.outgoing]
-        self.rows = sorted({member.row for member in (*nodes, *self.edges) if member.row})
+        self.rows = sorted(filter(None, {node.row for node in nodes} | {edge.row for edge in self.edges}))
         self.numbers = {row: number for number, row in enumerate(self.rows)}
         self.filled = {(node.column, self.number(node)) for node in nodes}
         self.uprights: dict[tuple[int, int], End] = {}

@@ -53,7 +53,7 @@ def to_svg(file: str, content: bytes, process: str | None = None, marks: Marks |
     inner = around(corners or [(0, 0)])
     frame = Box(inner.x - MARGIN, inner.y - MARGIN, inner.width + 2 * MARGIN, inner.height + 2 * MARGIN)
     sizes = {name: str(round(number)) for name, number in frame._asdict().items()}
-    background.attrib.update(sizes)
+    background.attrib.update(list(sizes.items()))
     root.attrib.update({"viewBox": " ".join(sizes.values()), "width": sizes["width"], "height": sizes["height"]})
     return etree.tostring(root, encoding="unicode")
 

@@ -3,6 +3,7 @@ from lxml import etree
 
 from bpmn.errors import InvalidFiles
 from bpmn.pictures import to_svg, with_layout
+from bpmn.pictures.document import Document, id_of, is_true, nodes_in
 from bpmn.xml import parse_xml
 from tests.support.browser import chromium
 from tests.support.pictures import faults, undrawn, without_layout
@@ -26,6 +27,17 @@ def well_formed(corpus):
         except InvalidFiles:
             continue
         yield f"{path.parent.name}/{path.name}", path.read_bytes()
+
+
+def nodes_to_show(xml):
+    """bpmn-js draws an expanded call activity empty, whatever the file puts inside."""
+    document = Document("", xml.encode())
+    drawn = document.drawn_on(document.planes()[0])
+    called = {
+        document.find(document.by_id[id].get("calledElement")) for id in drawn if is_true(drawn[id], "isExpanded")
+    }
+    processes = (process for process in document.root.iter("{*}process") if process not in called)
+    return {id_of(node) for process in processes for tag in process.iter() for node in nodes_in(tag)}
 
 
 def ids_in(svg):
@@ -59,9 +71,9 @@ def test_the_viewer_displays_each_miwg_file(prepare):
         for name, original in well_formed("miwg"):
             content = prepare(original)
             xml = with_layout(name, content)
-            nodes = {tag.get("id") for tag in etree.fromstring(xml).iter() if tag.tag.endswith(("Event", "ask", "way"))}
             shown = page.evaluate(SHOW, {"xml": xml, "process": "", "marks": {}})
-            if not shown or (nodes & ids_in(to_svg(name, content))).difference(shown):
-                missing[name] = len(shown), (nodes & ids_in(to_svg(name, content))).difference(shown)
+            unseen = (nodes_to_show(xml) & ids_in(to_svg(name, content))).difference(shown)
+            if unseen or not shown:
+                missing[name] = unseen
 
     assert missing == {}

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 from django.db.models import Max
 
-from bpmn import engine
 from bpmn.diagram.model import Message, Signal
 from bpmn.dmn.records import evaluations_in, record_of
 from bpmn.errors import Rejection
@@ -13,6 +12,7 @@ from bpmn.feel import NOW, to_text
 from bpmn.feel.temporal import add_months
 from orchestrator import catalog, processes
 from orchestrator.cases import working
+from orchestrator.cases.case import open_case
 from orchestrator.events import log_events
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import access, models, tasks
@@ -68,8 +68,10 @@ def answer(stage: Stage, step: Step) -> None:
     workable = (choice for choice in choices if access.workable_by(choice[1]).filter(id=choice[0].id).exists())
     task, person = next(workable, choices[0])
     answers = answers_in(step.values, tasks.form_of_task(catalog.current(), task))
-    alerts = engine.variables(task.root.snapshot or "", task.token).get("alerts")
-    working.submit(task.id, person, answers, len(alerts) if type(alerts) is list else 0)
+    # As someone would who has just opened the page, and so has seen all that is on it.
+    case = open_case(task.id, person)
+    alerts = case.variables.get("alerts")
+    working.submit(task.id, person, answers, case.mark, len(alerts) if type(alerts) is list else 0)
     stage.settle()
 
 

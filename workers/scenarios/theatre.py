@@ -78,7 +78,7 @@ class Theatre:
     def template(self, draft: Draft, start: datetime = START) -> tuple[Path, Script]:
         """The time matters, as timer start events count from the deployment."""
         key = draft.fingerprint, start
-        self.templates[key] = self.templates.pop(key, None) or self.deployed(draft, start)
+        self.templates[key] = self.templates.pop(key) if key in self.templates else self.deployed(draft, start)
         if len(self.templates) > TEMPLATES_MAX:
             self.templates.pop(next(iter(self.templates)))[0].unlink()
         return self.templates[key]
