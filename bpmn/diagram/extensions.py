@@ -51,7 +51,8 @@ WITHOUT_EFFECT = {
             "camunda": "eventListener"
         },
         "it is not kept": {
-            "camunda": "category customResource formFieldValidationExpression owner processInstanceName taskIdVariableName",
+            "camunda": "category customResource formFieldValidationExpression owner processInstanceName "
+            "taskIdVariableName",
             "spiffworkflow": "taskMetadataValues category",
             "drools": "global import priority",
         },

@@ -10,6 +10,7 @@ from bpmn.diagram.tags import Refusal, Tag
 from bpmn.expressions import OPENINGS, JavaCall, compile_condition, compile_names, compile_text
 from bpmn.expressions.methods import METHODS
 from bpmn.feel import Expression, ExpressionError, Value, to_text
+from bpmn.feel.names import Route
 from bpmn.scripts import Unavailable, compile_python
 
 JUEL = re.compile(r"[$#]\{")
@@ -79,7 +80,7 @@ def variable(name: str) -> Expression:
 
 def combination(parts: Sequence[Formula], combine: Callable[[list[Value]], Value]) -> Expression:
     expressions = [part for part in parts if isinstance(part, Expression)]
-    reads = [((name,), False) for part in expressions for name in part.names]
+    reads: list[tuple[Route, bool]] = [((name,), False) for part in expressions for name in part.names]
     reads += [(route, True) for part in expressions for route in part.needed]
     source = ", ".join(part.text for part in expressions)[:200]
     return Expression(source, lambda frame: combine([part(frame[0]) for part in parts]), reads, metered=False)

@@ -35,7 +35,7 @@ def read_hooks(tag: Tag, element: Element) -> None:
     )
     # Camunda 7 tells end listeners of an interruption too, and Camunda 8 does not.
     last = [hook for hook in of_task if hook.event in DELETIONS] + [hook for hook in ends if hook.moment == Moment.END]
-    element.on_interruption = tuple(replace(hook, moment=Moment.BEFORE_INPUTS) for hook in last)
+    element.on_interruption = tuple(replace(hook, moment=Moment.BEFORE_INPUTS, interrupted=element) for hook in last)
     for listener in tag.all("camunda:executionListener"):
         if listener.get("event") not in ("start", "end"):
             listener.pass_over(f"a listener for {listener.get('event') or 'no event'} never runs on this element")
@@ -70,6 +70,8 @@ def _task_listeners(tag: Tag) -> Iterator[Hook]:
             continue
         if written not in (*TASK_EVENTS, *DELETIONS, "all"):
             raise Refusal(listener, f"a task has no event {written!r}")
+        if written in (*DELETIONS, "all"):
+            listener.warn("a deletion runs this listener only if it is by one of the task's own boundary events")
         work = _work(listener, written, in_task=True)
         for event in ("create", "assignment", "complete", "delete") if written == "all" else (written,):
             yield Hook(TASK_EVENTS.get(event, Moment.END), work, event, of_task=True, line=listener.line)

@@ -58,7 +58,8 @@ def _operator(tag: Tag) -> Job:
     )
     retry = tag.one("spiffworkflow:retry")
     retries = retry.number("retries", 0) if retry else None
-    result = foreign.constants(resultVariable=tag.get("resultVariable"))
+    unnamed = f"spiff__{tag.owner}_result".replace("-", "_")
+    result = foreign.constants(resultVariable=tag.get("resultVariable") or unnamed)
     return Job(
         foreign.topic(tag.need("id")), None if retries is None else Constant(retries + 1), parameters=given + result
     )

@@ -141,6 +141,8 @@ class Hook:
     whole: bool = False
     """In a loop, it runs once and not for each item."""
     line: int | None = None
+    interrupted: "Element | None" = None
+    """The activity that it speaks for, if it runs on that one's boundary event."""
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Tag:
         }
         self.id = self.attributes.get("id", "")
         is_part = ":" in kind or kind.endswith(("Definition", "Characteristics", "Expression", "ondition"))
-        self.owner = owner if is_part or kind.startswith("time") else self.id or owner
+        self.owner = owner if owner and (is_part or kind.startswith("time")) else self.id or owner
         self.unread = {name for name, value in self.attributes.items() if ":" in name and value}
         self.was_read = ":" not in kind
         if (
@@ -89,7 +89,7 @@ class Tag:
             if kind == "extensionElements":
                 yield from self._wrap(element, depth)
             elif kind:
-                yield Tag(self.file, element, kind, self.owner, depth)
+                yield Tag(self.file, element, kind, None if self.kind == "definitions" else self.owner, depth)
 
     def get(self, *names: str) -> str | None:
         """The first of these attributes that is not empty."""

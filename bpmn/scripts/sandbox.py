@@ -19,7 +19,7 @@ WALL_TIME_S_MAX = 30
 PRINTED_BYTES_MAX = 1024 * 1024
 SLOW_S = 0.25
 TOO_SLOW = f"it ran for more than {TIME_S_MAX} s; give it less to do, or move the work to a worker"
-TOO_LARGE = f"it needs more than {MEMORY_BYTES_MAX >> 20} MB of memory, or prints more than 1 MB; give it less to do"
+TOO_LARGE = f"it needs more than {MEMORY_BYTES_MAX >> 20} MB of memory; give it less to do"
 
 
 class Failure(ExpressionError):

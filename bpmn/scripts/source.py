@@ -15,6 +15,9 @@ __GONE = lambda: None
 __SCALARS = (bool, int, float, str, bytes, __decimal.Decimal, __dates.date, __dates.time, __dates.timedelta)
 __LISTS = (list, tuple, set, frozenset, range, type({}.keys()), type({}.values()), type({}.items()))
 
+def print(*values, **options):
+    pass
+
 def __member(base, name, isinstance=isinstance, getattr=getattr, dict=dict):
     return base[name] if isinstance(base, dict) and name in base else getattr(base, name)
 

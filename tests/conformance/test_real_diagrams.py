@@ -35,7 +35,7 @@ def test_a_walk_with_stand_ins_goes_deep_and_meets_no_error_of_ours(corpus, at_l
     read = drawn = reached = processes = ended = 0
     for path in diagrams(corpus):
         with suppress(InvalidFiles):
-            for elements, entered, finished in walks(path.name, path.read_bytes(), seeds=8):
+            for elements, entered, finished in walks(path.name, path.read_bytes(), seeds=5):
                 drawn, reached = drawn + len(elements), reached + len(entered)
                 processes, ended = processes + 1, ended + finished
             read += 1

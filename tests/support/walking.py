@@ -1,6 +1,7 @@
 """An automatic walk through any diagram, with stand-ins for its workers, its people, its decisions and its callees."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from random import Random
@@ -9,7 +10,7 @@ from bpmn.diagram import read_diagram
 from bpmn.diagram.model import Raised
 from bpmn.dmn import read_decisions
 from bpmn.engine import effects as fx
-from bpmn.engine.commands import Cancel, Complete, Retry, SetVariables, Start, ThrowError
+from bpmn.engine.commands import Cancel, Complete, Retry, SetVariables, Start, StartBefore, ThrowError
 from bpmn.errors import Rejection
 from tests.support import decisions
 from tests.support import diagrams as d
@@ -51,8 +52,8 @@ class Walker:
         self.paths = re.findall(r"\b(\w+)((?:\.\w+)+)", dotted)
         self.guessed = []
 
-    def walk(self, version, start):
-        run = Run(self.shelf).do(Start(version, business_key="key", element=start, instance="1", started_by="ann"))
+    def walk(self, version, start=None, moves=()):
+        run = Run(self.shelf).do(Start(version, {}, "key", start, moves=moves, instance="1", started_by="ann"))
         self.root, tries = version, {}
         for _ in range(COMMANDS_MAX):
             waits = [wait for wait in run.open() if tries.get(wait.element, 0) < TRIES_MAX]
@@ -131,4 +132,10 @@ def walks(name, xml, seeds):
                 run = walker.walk(version, start.element)
                 entered |= {visit.element for visit in run.all(fx.ElementEntered) if not visit.call}
                 finished |= walker.finished
+        # No guess leads down some branches, so those are entered from the side.
+        for element in process.elements:
+            if element not in entered and process.starts:
+                with suppress(Rejection):
+                    run = Walker(xml, processes, 0).walk(version, moves=(StartBefore(element=element),))
+                    entered |= {visit.element for visit in run.all(fx.ElementEntered) if not visit.call}
         yield set(process.elements), entered, finished

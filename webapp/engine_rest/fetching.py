@@ -95,5 +95,7 @@ def locked(fetched: Fetched, topic: Topic, types: Variables) -> Json:
 
 
 def properties(version: int, element: str) -> dict[str, str]:
-    work = catalog.process_of(catalog.current().version(version)).elements[element].work
+    process = catalog.process_of(catalog.current().version(version))
+    # The job of a process's own listener names the process as its element.
+    work = process.elements.get(element, process.body).work
     return work.headers if isinstance(work, Job) else {}

@@ -7,7 +7,7 @@ from bpmn.feel import Variables
 def facts(token: Token) -> Variables:
     hook = token.task_spec.hook
     visit = token.scope if token.task_spec.listens else token
-    element = token.task_spec.element
+    element = (hook and hook.interrupted) or token.task_spec.element
     root_id, started_by = token.workflow.tasks[0].internal_data.get("origin", ("", None))
     answers: Variables = {}
     for outer in token.outwards():

@@ -78,7 +78,8 @@ class JobHook(HookSpec, JobTask):
             given["eventName"] = self.hook.event
         if self.hook.of_task:
             assignee = (token.scope.internal_data | token.internal_data).get("assignee")
-            given["task"] = {"taskDefinitionKey": self.element.id, "name": self.element.name, "assignee": assignee}
+            task = self.hook.interrupted or self.element
+            given["task"] = {"taskDefinitionKey": task.id, "name": task.name, "assignee": assignee}
         return given
 
     def _on_trigger(self, my_task: Token, variables: Variables, local_variables: Variables) -> None:

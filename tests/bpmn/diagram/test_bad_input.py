@@ -45,7 +45,7 @@ BAD = {
     "a list that holds itself": (script("a = []\na.append(a)"), "RecursionError"),
     "a doubling list": (script("a = [1]\nfor _ in range(60): a = [a, a]"), "more than 1 s|MB of memory"),
     "one text many times": (script("a = ['a' * 10**6] * 10**5"), "MB"),
-    "a flood of prints": (script("while True: print('a' * 10**6)"), "prints more"),
+    "a flood of prints": (script("while True: print('a' * 10**6)"), "more than 1 s"),
     "a backtracking pattern in Python": (script("bool(re.match('(a+)+$', text))"), "False"),
     "a pattern with a back reference": (script(r"bool(re.match(r'(a+)+\1$', text))"), "more than 1 s|backtrack|False"),
     "a backtracking pattern in JUEL": (juel("text.matches('(a+)+')"), "False"),

@@ -84,7 +84,8 @@ def test_an_interruption_runs_the_delete_and_end_listeners():
     listeners = listener("end", "end") + task_listener("delete", "delete") + task_listener("complete", "complete")
     run = start(p().add("userTask", "x", extensions=listeners, on_timeout=d.after("PT1H").end("late")))
 
-    assert drain(run.advance(hours=1)) == ["delete", "end"]
+    assert given(run.advance(hours=1))["task"]["taskDefinitionKey"] == "x"
+    assert drain(run) == ["delete", "end"]
     assert run.ended_at() == "late"
 
 
