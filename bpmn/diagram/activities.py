@@ -130,7 +130,7 @@ def _call(tag: Tag) -> Call:
     _check_binding(tag, "camunda:calledElementBinding")
     if not tag.get("calledElement"):
         raise Refusal(tag, "nothing says which process this calls; add calledElement, with that process's id")
-    if tag.file.is_spiff:
+    if tag.file.is_spiff and not (tag.all("camunda:in") or tag.all("camunda:out")):
         return Call(Constant(tag.need("calledElement")), (Passing(),), (Passing(),), inherits_key=True)
     if tag.get("camunda:calledElementType") not in (None, "key"):
         raise Refusal(tag, "a process can be called by its key only")

@@ -11,7 +11,7 @@ from tests.support.programs import shared
 from tests.support.walking import walks
 from workers.rig import running_rig
 
-REMEDY = re.compile(r"; (add|write|set|remove|use|give|keep)|must be")
+REMEDY = re.compile(r"; (add|write|set|remove|use|give|keep)|must be|not valid JSON")
 
 
 def diagrams(corpus):
@@ -29,7 +29,7 @@ def test_every_wild_diagram_deploys(dialect, sqlite):
 
 @pytest.mark.parametrize(
     ("corpus", "at_least", "share_reached"),
-    [("wild", 154, 0.9), ("miwg", 90, 0.8), ("betsy/bpmn_constraints", 100, 0.8)],
+    [("wild", 154, 0.98), ("miwg", 90, 0.98), ("betsy/bpmn_constraints", 100, 0.95)],
 )
 def test_a_walk_with_stand_ins_goes_deep_and_meets_no_error_of_ours(corpus, at_least, share_reached):
     read = drawn = reached = processes = ended = 0
