@@ -51,7 +51,7 @@ LABELS = {name_key(label): label for step, below in STEPS.items() for label in (
 LABELS |= {"standin": "Stand in for", "expectrule": "Expect rules", "group": "groups", "waituntil": "Time"}
 # These are followed by a name.
 NAMING = re.compile(r"(with|expect[\s_-]*variable|expect[\s_-]*result)[\s_:]+(.+)", re.IGNORECASE | re.DOTALL)
-REMARK = re.compile(r"#|(?:notes?|comments?|description)\s*(?::|$)", re.IGNORECASE)
+REMARK = re.compile(r"#|(?:notes?|remarks?|comments?|description)\s*(?::|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ class Reader:
             if REMARK.match(text) or (max(row) <= left and label not in STEPS):
                 continue
             if label is None:
-                advice = suggestion(text, STEPS, f'a value is labelled "with {text}", and a remark "Note"')
+                advice = suggestion(text, STEPS, 'put "with" before the name of a value, or "#" before a remark')
                 self.note(at, left, f"{shown(text)} is not a label; {advice}" if text else "this row needs a label")
                 step_label = ""
             elif label in (WITH, "Expect variable") and not name and max(row) > left:
