@@ -4,6 +4,7 @@ It reads the stored form of the facts, as making their objects would cost more t
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from bpmn.engine.effects import ProcessMigrated
@@ -19,6 +20,12 @@ STARTED, COMPLETED, CANCELLED = Measure.STARTED.value, Measure.COMPLETED.value, 
 ENTERED, LEFT, INTERRUPTED = Measure.ENTERED.value, Measure.LEFT.value, Measure.INTERRUPTED.value
 TAKEN, CYCLE, PATH = Measure.TAKEN.value, Measure.CYCLE.value, Measure.PATH.value
 MIGRATED = WITH_VALUES[ProcessMigrated]
+
+
+@lru_cache(maxsize=1024)
+def path_row(process: str, reached: tuple[str, ...]) -> tuple[int, str, str]:
+    elements = f" {' '.join(reached)} "
+    return digest(process + elements), process, elements
 
 
 @dataclass(slots=True)
@@ -42,8 +49,7 @@ class Progress:
 
     @property
     def path(self) -> tuple[int, str, str]:
-        elements = f" {' '.join(self.reached)} "
-        return digest(self.process + elements), self.process, elements
+        return path_row(self.process, tuple(self.reached))
 
     def begin(self, version: int, at_ms: int, additions: Additions) -> None:
         self.version, self.started_ms, self.has_begun = version, at_ms, True

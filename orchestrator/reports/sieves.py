@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BigIntegerField, Exists, F, Max, OuterRef, Q, QuerySet, Subquery
 
 from orchestrator.processes.models import Instance
 
@@ -40,16 +40,19 @@ def through(sieves: list[Sieve], column: str = "id", before: int | None = None) 
     if finest:
         others = [sieve for sieve in sieves if sieve is not finest]
         return Q((f"{column}__in", First(finest.instances))) & each_of(others, column), True
-    # Each lets many through, but together they may not.
-    if (sieves[1:] or not all(sieve.is_indexed for sieve in sieves)) and not are_dense(sieves, before):
-        common = sieves[0].instances.filter(*(Q(instance__in=sieve.instances) for sieve in sieves[1:]))
-        if len(ids := list(common[:FEW])) < FEW:
-            return Q((f"{column}__in", ids)), True
-    return each_of(sieves, column), False
+    if not sieves or are_dense(sieves, before):
+        return each_of(sieves, column), False
+    # Each lets many through. So either few pass them all, or those that do are old, and a walk can begin there.
+    common = sieves[0].instances.filter(*(Q(instance__in=sieve.instances) for sieve in sieves[1:]))
+    if len(ids := list(common[:FEW])) < FEW:
+        return Q((f"{column}__in", ids)), True
+    newest = common.aggregate(newest=Max(F("instance") + 0, output_field=BigIntegerField()))["newest"] or 0
+    return Q((f"{column}__lte", newest)) & each_of(sieves, column, newest), False
 
 
-def each_of(sieves: list[Sieve], column: str = "id") -> Q:
-    return Q(*(Exists(sieve.rows.filter(instance=OuterRef(column))) for sieve in sieves))
+def each_of(sieves: list[Sieve], column: str = "id", up_to: int | None = None) -> Q:
+    bound = Q() if up_to is None else Q(instance__lte=up_to)
+    return Q(*(Exists(sieve.rows.filter(bound, instance=OuterRef(column))) for sieve in sieves))
 
 
 def are_dense(sieves: list[Sieve], before: int | None) -> bool:

@@ -64,6 +64,7 @@ def test_running_and_finished_instances_are_found_by_their_variables(loans):
     assert found("country = SE", state="active") == "a"
 
 
+@pytest.mark.parametrize("loans", [{}], indirect=True, ids=["from the finest"])
 def test_only_the_latest_value_is_found(loans, rig):
     assert found("country = SE") == "ca"
     rig.do(SetVariables(loans["a"].id, {"country": "DK", "amount": [1], "by": {"city": "Oslo"}}, ("name",)))

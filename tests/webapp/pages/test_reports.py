@@ -34,7 +34,7 @@ def claims(rig):
             for run in runs[-8:]:
                 if (waiting := run.waiting_at()) and random.random() < 0.35:
                     run.complete(waiting.pop())
-    return runs
+    rig.now = datetime.now(UTC)
 
 
 def test_the_numbers_of_a_report_open_the_instances_behind_them(claims):
