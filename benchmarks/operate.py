@@ -18,6 +18,8 @@ from tests.support.diagrams import process
 
 INSTANCES, ORIGINALS, HOURS_APART = 1_000_000, 5000, 43
 ROUNDS, TARGET_MS = 20, 200
+# The clean-up must outrun the fastest inflow.
+BATCHES, CLEAN_UP_TARGET = 60, 2000
 COUNTRIES = ["SE"] * 10 + ["DE"] * 5 + ["NO", "DK", "FI", "NL", "FR"]
 
 LOAN = (
@@ -126,7 +128,27 @@ def measure() -> None:
         print(f"{name}: p95 {ms:.0f} ms, target {TARGET_MS}: {verdict(ms <= TARGET_MS)}", flush=True)
 
 
+def measure_clean_up() -> None:
+    """Half of the instances are overdue, and the first batches are timed."""
+    from orchestrator.people.actors import SYSTEM
+    from orchestrator.retention.expiring import expire
+    from orchestrator.retention.models import Policy
+    from orchestrator.retention.policies import set_period
+
+    set_period("process", "loan", 180, SYSTEM)
+    times_s = []
+    for _ in range(BATCHES):
+        began = perf_counter()
+        if not expire():
+            break
+        times_s.append(perf_counter() - began)
+    rate = Policy.objects.get().deleted / sum(times_s)
+    print(f"Instances deleted per second: {rate:,.0f}, target {CLEAN_UP_TARGET:,}: {verdict(rate >= CLEAN_UP_TARGET)}")
+    print(f"Longest transaction of the clean-up: {max(times_s) * 1000:.0f} ms")
+
+
 if __name__ == "__main__":
     with scratch_postgresql():
         fill(int(sys.argv[1]) if sys.argv[1:] else INSTANCES)
         measure()
+        measure_clean_up()

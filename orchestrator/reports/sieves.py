@@ -28,7 +28,8 @@ class First(Subquery):
     """Read in full before the query around it, which is then planned for a handful of rows."""
 
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
-        return self.as_sql(compiler, connection, template="(SELECT unnest(ARRAY(%(subquery)s)))")
+        sql, parameters = self.as_sql(compiler, connection)
+        return f"(SELECT unnest(ARRAY{sql}))", parameters
 
 
 def through(sieves: list[Sieve], column: str = "id", before: int | None = None) -> tuple[Q, bool]:

@@ -146,7 +146,7 @@ def carry_out(subject: Subject, found: Findings, by: Actor) -> None:
             transactional(model._base_manager.filter(pk__in=batch).delete)()
     # Others' messages may be held until they end.
     for batch in batches(found.running):
-        apply([CancelInstance(id, "erasure", actor=by) for id in batch])
+        apply([CancelInstance(id, reason="erasure", actor=by) for id in batch])
     catch_up()
     for batch in batches(found.roots):
         delete_trees(batch)

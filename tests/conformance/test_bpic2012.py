@@ -17,7 +17,7 @@ from orchestrator.reports.event_log import event_log
 from orchestrator.reports.finding import Search
 from orchestrator.reports.following import catch_up
 from orchestrator.reports.periods import Period
-from tests.support.diagrams import message, on, path, process
+from tests.support.diagrams import Path, message, on, path
 from tests.support.instances import deploy
 from tests.support.programs import shared
 from workers.rig import running_rig
@@ -36,7 +36,7 @@ def loan():
         handling.at("fork").catch(activity, message(activity)).to("join")
     handling.at(None).parallel("join").end("handled")
     ways_out = [on(message(activity), activity).end(f"after_{activity}") for activity in WAYS_OUT]
-    return process("loan", id="A_SUBMITTED").subprocess("handling", handling, boundaries=ways_out).end("granted")
+    return Path("loan").start("A_SUBMITTED").subprocess("handling", handling, boundaries=ways_out).end("granted")
 
 
 def read_cases():

@@ -12,7 +12,7 @@ from orchestrator.catalog.models import Kind, Version
 from orchestrator.reports import cycles, figures
 from orchestrator.reports.event_log import event_log
 from orchestrator.reports.following import freshen
-from orchestrator.reports.periods import Period, from_ms
+from orchestrator.reports.periods import ALWAYS, Period, from_ms
 from orchestrator.reports.tallies import Total
 from orchestrator.tables.writing import csv_lines
 from webapp.operate.report_forms import PERIODS, ReportForm, period_of
@@ -40,7 +40,7 @@ def chosen(request: Request) -> dict[str, Any]:
 
 @page(OPERATE.roles)
 def report(request: Request) -> HttpResponse:
-    context = chosen(request) | {"periods": PERIODS}
+    context: dict[str, Any] = chosen(request) | {"periods": PERIODS}
     if context["process"]:
         context |= {"is_behind": not freshen()} | Report(
             context["process"], context["number"], context["period"]
@@ -78,7 +78,7 @@ class Report:
         return {
             "numbers": numbers.order_by("-number"),
             "counts": [
-                ("Started", sum(each.started for each in volumes), self.rows()),
+                ("Started", sum(each.started for each in volumes), self.rows() if self.period == ALWAYS else ""),
                 ("Completed", times.total.count, self.rows(self.period, state="completed")),
                 ("Cancelled", sum(each.cancelled for each in volumes), self.rows(self.period, state="cancelled")),
             ],
