@@ -46,7 +46,9 @@ def correlated(tag: Tag, element: Element, message: Message, thrown: bool) -> Me
     def learnt(scope: Scope) -> Variables:
         carried = payload(scope) if payload and (thrown or element.payload_variable) else scope
         fields = {**carried, NOW: scope.get(NOW)} if type(carried) is dict else {}
-        return _known(scope) | {name: read(fields) for name, read in properties.items()}
+        # A message that found its instance by a key need not repeat the key's parts.
+        present = {name: read for name, read in properties.items() if thrown or not read.undefined(fields)}
+        return _known(scope) | {name: read(fields) for name, read in present.items()}
 
     def key(frame: Frame) -> Value:
         scope = frame[0]

@@ -100,7 +100,8 @@ def test_messages_carry_a_payload_and_find_their_conversation():
 
     [asked], [waiting] = run.all(fx.MessageSent), run.open(fx.Subscribed)
     assert (asked.variables, asked.key, waiting.key) == ({"table": 4, "dish": "soup"}, "4", "4")
-    assert run.send("ready", for_table=4).variables()["plate"] == {"for_table": 4}
+    assert run.send("ready", hot=True).variables()["plate"] == {"hot": True}
+    assert run.ended
 
 
 def test_a_data_store_is_read_and_written_by_a_worker():

@@ -4,8 +4,9 @@ from decimal import Decimal
 import pytest
 
 from bpmn.expressions import compile_condition, compile_text
-from bpmn.feel import NOW, ExpressionError
+from bpmn.feel import NOW, ExpressionError, to_text
 from bpmn.feel.text import to_literal
+from tests.support.engine import MONDAY
 
 SCOPE = {
     "amount": Decimal("10.50"),
@@ -95,3 +96,22 @@ def test_names_and_undefined_work_as_in_feel():
     expression = compile_text("${execution.hasVariable('a') && a > b.c}")
 
     assert (expression.names, expression.undefined({})) == ({"a", "b"}, ["b"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("${dateTime().plusDays(1).withTimeAtStartOfDay().plusHours(8).toDate()}", "2027-01-05T08:00:00Z"),
+        ("${now().withHourOfDay(17).withMinuteOfHour(5).getHourOfDay()}", "17"),
+        ("${now().getDayOfWeek()} ${now().toLocalDate().plusMonths(1)}", "1 2027-02-04"),
+        ("${now().isBefore(now().plusMillis(1))} ${now().getTime()}", "true 1799053200000"),
+        ("${S(json).prop('items').elements().size()}", "2"),
+        ("${json.jsonPath('$.items[1].id').stringValue()} ${JSON(json).prop('none').isNull()}", "b true"),
+        ("${S(json).prop('items').subList(1, 2).toString()}", '[{"id":"b"}]'),
+        ("${variables:getOrDefault(absent, 3)} ${vars:gt(absent, 1)} ${var:isNotEmpty('json')}", "3 false true"),
+        ("${empty json ? json:now().getYear()}", "2027"),
+    ],
+)
+def test_dates_spin_and_flowables_functions(text, expected):
+    scope = {NOW: MONDAY, "json": '{"items": [{"id": "a"}, {"id": "b"}], "none": null}'}
+    assert to_text(compile_text(text)(scope)) == expected
