@@ -18,6 +18,8 @@ MEMORY_BYTES_MAX = 128 * 1024 * 1024
 WALL_TIME_S_MAX = 30
 PRINTED_BYTES_MAX = 1024 * 1024
 SLOW_S = 0.25
+STEPS_PER_RUN = 20
+STEPS_PER_SLOW_S = 20_000
 TOO_SLOW = f"it ran for more than {TIME_S_MAX} s; give it less to do, or move the work to a worker"
 TOO_LARGE = f"it needs more than {MEMORY_BYTES_MAX >> 20} MB of memory; give it less to do"
 
@@ -28,16 +30,17 @@ class Failure(ExpressionError):
         self.line = line
 
 
-class Stopwatch(threading.local):
-    slow_s = 0.0
+class Effort(threading.local):
+    """What this thread's scripts have cost, in the engine's steps, so that a loop of them is stopped early too."""
 
-    def take(self) -> float:
-        """How long this thread has waited for slow scripts since it last asked."""
-        taken, self.slow_s = self.slow_s, 0.0
+    steps = 0
+
+    def take(self) -> int:
+        taken, self.steps = self.steps, 0
         return taken
 
 
-stopwatch = Stopwatch()
+effort = Effort()
 # By process id: a forked child must neither use nor close its parent's pipes.
 _pools: dict[int, "Monty"] = {}
 
@@ -51,8 +54,8 @@ def run(prelude: str, code: str, inputs: dict[str, Any], now: datetime, seed: st
     try:
         return (relay.run if is_forked else run_here)(prelude, code, inputs, now, seed)
     finally:
-        if (taken := time.monotonic() - began) > SLOW_S:
-            stopwatch.slow_s += min(taken, TIME_S_MAX)
+        taken = time.monotonic() - began
+        effort.steps += STEPS_PER_RUN + (int(min(taken, TIME_S_MAX) * STEPS_PER_SLOW_S) if taken > SLOW_S else 0)
 
 
 def run_here(prelude: str, code: str, inputs: dict[str, Any], now: datetime, seed: str) -> Any:

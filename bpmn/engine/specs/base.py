@@ -13,14 +13,12 @@ from bpmn.engine import readings, scopes
 from bpmn.engine.effects import ElementEntered, ElementLeft, FlowTaken, IncidentRaised
 from bpmn.engine.tokens import ARMED, DONE, ENTERED, MAPPED, NEW, WORKING, Fault, Token
 from bpmn.feel import Expression, ExpressionError, Variables
-from bpmn.scripts.sandbox import stopwatch
+from bpmn.scripts.sandbox import effort
 
 if TYPE_CHECKING:
     from bpmn.engine.specs.gateways import Arrivals
 
 FAULTS = (Fault, ExpressionError, BadSchedule)
-# Five slow scripts use up the default limit on steps, so a loop of them does not hold its instance for hours.
-STEPS_PER_SLOW_S = 20_000
 SKIP_SWITCHES = ("_FLOWABLE_SKIP_EXPRESSION_ENABLED", "_ACTIVITI_SKIP_EXPRESSION_ENABLED")
 PAYLOAD = "payload"
 """The variable that carries a payload that is not a context."""
@@ -68,6 +66,8 @@ class Spec(TaskSpec):  # type: ignore[misc]
     def _run_hook(self, my_task: Token) -> bool | None:
         if self.hooks and self.start_owed(my_task):
             return None
+        if self.asks_execution:
+            effort.take()  # What ran elsewhere on this thread is not this visit's to pay.
         try:
             if my_task.stage < DONE and not self._begin(my_task):
                 return None
@@ -79,7 +79,7 @@ class Spec(TaskSpec):  # type: ignore[misc]
             return False
         finally:
             if self.asks_execution:
-                my_task.workflow.steps_left -= int(stopwatch.take() * STEPS_PER_SLOW_S)
+                my_task.workflow.steps_left -= effort.take()
 
     def _begin(self, token: Token) -> bool:
         """Whether the work was done at once."""

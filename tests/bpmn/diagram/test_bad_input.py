@@ -86,3 +86,10 @@ def test_many_slow_scripts_use_up_the_steps_and_do_not_hold_the_instance(monkeyp
     run = start(diagram, limits=Limits(steps=1000))
 
     assert sum("more than 1 s" in incident.cause for incident in run.open()) <= 10
+
+
+def test_an_endless_loop_through_a_script_is_stopped_after_few_runs():
+    run = start(script("n += 1").to("x"), limits=Limits(steps=1000), n=0)
+
+    assert "is a loop endless" in run.incident().cause
+    assert run.variables()["n"] <= 50
