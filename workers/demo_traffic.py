@@ -24,7 +24,8 @@ from workers.loops import surviving
 
 SEED, CARDS, TERMINALS = 7, 700, 1400
 HISTORY_DAYS, SCREENED_DAYS = 17, 4
-BACKLOG, LARGE_AMOUNT = 14, 1840
+BACKLOG, LARGE_AMOUNT = 5, 1840
+LAST_PAYMENTS, ODD_EVERY = 60, 6
 SHIFT = timedelta(hours=4)
 STREAM_DAYS, STREAM_PAUSE_S = 365, 2
 CUSTOMER_ANSWERS_AFTER = timedelta(seconds=30)
@@ -42,7 +43,9 @@ def seed() -> None:
     now = clock.now().replace(microsecond=0)
     moment = now - timedelta(SCREENED_DAYS)
     simulated = list(simulate(SEED, CARDS, TERMINALS, now - timedelta(HISTORY_DAYS), HISTORY_DAYS))
-    # So that there is always a case that needs four eyes.
+    # So that at any hour there are fresh cases, and one that needs four eyes.
+    for at in range(-LAST_PAYMENTS, 0, ODD_EVERY):
+        simulated[at] = simulated[at][0] | {"amount": 150 + 4 * simulated[at][0]["amount"]}, True
     simulated[-1] = simulated[-1][0] | {"amount": LARGE_AMOUNT}, True
     frauds = {event["id"] for event, is_fraud in simulated if is_fraud}
     log_all((event for event, _ in simulated if event["time"] < moment), publish=False)

@@ -142,6 +142,16 @@ def test_the_customer_is_shown_their_payments_and_nothing_else_of_the_case(rig, 
     assert case.form_variables == {"payments": [{"time": f"{rig.now:%F %R}", "amount": 900, "terminal": "T1"}]}
 
 
+def test_an_overdue_review_is_escalated_and_any_handler_can_still_give_the_verdict(rig, pay):
+    pay(900, "late")
+
+    rig.advance(days=4)
+    assert open_task().escalated
+    rig.do(verdict("genuine", alerts_shown=1))
+
+    assert (labels(), rig.runs("fraud_case")[0].ended_at()) == ({"late": False}, "closed")
+
+
 def test_an_alert_after_the_case_has_closed_opens_another(rig, pay):
     pay(900)
     rig.do(verdict("fraud", alerts_shown=1))
