@@ -27,7 +27,7 @@ GROUP_LENGTH_MAX = 150
 def ensure_user(name: str, roles: Collection[str] = (), groups: Collection[str] = (), by: Actor = SYSTEM) -> User:
     """Make or update a user. Roles or groups that are given replace those that they had."""
     user = User.objects.select_for_update().filter(username=name).first()
-    before = user and rights_of(user)
+    before = rights_of(user) if user else None
     if user is None:
         user = new_user(name, roles)
     elif not user.is_local:

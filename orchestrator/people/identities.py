@@ -34,7 +34,7 @@ def record(person: Vouched) -> User | None:
     lock_names(["identities"])
     known = User.objects.select_for_update().filter(identity__issuer=person.issuer, identity__subject=person.subject)
     user = known.first()
-    before = user and rights_of(user)
+    before = rights_of(user) if user else None
     user = user or (enrol(person) if person.roles else None)
     if user:
         user.roles = sorted(set(person.roles))

@@ -103,7 +103,7 @@ class SetVariables(OnInstance, frozen=True):
 
 
 class CancelInstance(OnInstance, frozen=True):
-    reason: str = ""
+    """A root, with all that it calls."""
 
 
 class SuspendInstance(OnInstance, frozen=True):

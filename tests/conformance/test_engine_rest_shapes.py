@@ -35,6 +35,7 @@ def test_lists_have_camundas_fields(rig):
     started(rig, diagram, amount=1)
     token = issue_token(ensure_user("ada", ["admin"]))
     client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {token}"})
+    client.post("/engine-rest/process-instance/delete", {"processInstanceIds": ["1"]}, "application/json")
 
     for path in LISTS:
         answer = document["paths"][f"/{path}"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]

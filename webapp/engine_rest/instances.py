@@ -157,7 +157,7 @@ class Deletion(Given, frozen=True):
 @route("DELETE process-instance/<id>")
 def delete(actor: Actor, id: str, given: Deletion) -> None:
     try:
-        apply_one(CancelInstance(ids.existing(id), given.delete_reason, actor=actor))
+        apply_one(CancelInstance(ids.existing(id), reason=given.delete_reason, actor=actor))
     except NotFound:
         if given.fail_if_not_exists:
             raise

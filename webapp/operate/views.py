@@ -87,7 +87,7 @@ def about(id: int, mark: int) -> dict[str, object]:
 @page(OPERATE.roles, POST)
 def cancel(request: Request, id: int) -> HttpResponse:
     reason = checked(Cancellation(request.POST))["reason"]
-    order(request, CancelInstance(id, reason, actor=request.user.actor), "The instance is cancelled.")
+    order(request, CancelInstance(id, reason=reason, actor=request.user.actor), "The instance is cancelled.")
     return redirect("operate:instance", id)
 
 

@@ -117,7 +117,7 @@ def test_cancelling_ends_what_it_called_and_leaves_nothing_waiting(rig):
 
     with pytest.raises(Rejection, match=f"cancel their root, {run.id}"):
         rig.do(CancelInstance(inner.id))
-    rig.do(CancelInstance(run.id, "a duplicate", actor=person("ada", Role.ADMIN)))
+    rig.do(CancelInstance(run.id, reason="a duplicate", actor=person("ada", Role.ADMIN)))
 
     assert [each.stored().state for each in (run, inner)] == ["cancelled", "cancelled"]
     assert leftovers() == []

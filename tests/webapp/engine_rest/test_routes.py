@@ -5,6 +5,7 @@ from itertools import product
 from django.test import Client
 
 from orchestrator.people.models import User
+from tests.support.decisions import decision, definitions, literal
 from tests.support.diagrams import after, message, on, process
 from tests.support.servers import wait_until
 from webapp.engine_rest import urls
@@ -41,9 +42,12 @@ def filled(pattern, id="1"):
 def busy(api):
     """One of everything, each with the id 1."""
     boundaries = [after("PT1H").end(), on(message("m"), interrupting=False).end()]
-    diagram = process("p").parallel("fork").user_task("u", boundaries=boundaries).end()
+    diagram = (
+        process("p").decision("decide", "d", "result").parallel("fork").user_task("u", boundaries=boundaries).end()
+    )
     diagram.at("fork").service_task("work").end().at("fork").exclusive("stop").when("=unset").end()
-    api.started(diagram, n=1)
+    api.deploy(diagram, files={"d.dmn": definitions(decision("d", literal("1")))})
+    api.start("p", n=1)
     api.fetch("work")
     api.post("process-instance/delete", processInstanceIds=["99"])
 
@@ -77,7 +81,7 @@ def test_each_role_reaches_only_its_own_routes(lite):
     tasks = r"GET version|GET task.*|POST task(/count)?|\w+ history/task.*"
     tasks += r"|POST task/<id>/(claim|unclaim|assignee|complete|submit-form)"
     allowed = {
-        "designer": "GET version|GET deployment.*|POST deployment/create|(GET|POST) process-definition.*",
+        "designer": "GET version|GET deployment.*|POST deployment/create|(GET|POST) (process|decision)-definition.*",
         **dict.fromkeys(("handler", "lead", "party"), tasks),
         "service": ".*",
     }
