@@ -5,11 +5,12 @@ from django.db.models import Q, QuerySet
 from orchestrator.people.actors import Actor, Role
 from orchestrator.people.models import User
 from orchestrator.processes.models import State, Task
-from orchestrator.processes.task_audiences import EMPTY, LEADS, including, read_audience
+from orchestrator.processes.task_audiences import EMPTY, HANDLERS, LEADS, including, read_audience
 
 
 def groups_of(actor: Actor) -> frozenset[str]:
-    return actor.groups | {LEADS} if actor.has(Role.LEAD) else actor.groups
+    """Of a handler or a lead."""
+    return actor.groups | ({HANDLERS, LEADS} if actor.has(Role.LEAD) else {HANDLERS})
 
 
 def offered_to(actor: Actor) -> Q:
@@ -70,9 +71,9 @@ def may_know_of(actor: Actor) -> Q:
 def possible_assignees(task: Task) -> QuerySet[User]:
     """The users who could work it, and so to whom a handler or lead may hand it."""
     users = User.objects.filter(is_active=True).exclude(username__in=read_audience(task.barred).users)
-    if task.audience == EMPTY:
-        return users.filter(holding(Role.HANDLER, Role.LEAD, Role.ADMIN)).order_by("username")
     audience = read_audience(task.audience)
+    if task.audience == EMPTY or HANDLERS in audience.groups:
+        return users.filter(holding(Role.HANDLER, Role.LEAD, Role.ADMIN)).order_by("username")
     named = Q(username__in=audience.users) | Q(id__in=User.objects.filter(groups__name__in=audience.groups))
     if LEADS in audience.groups:
         named |= holding(Role.LEAD)

@@ -11,8 +11,9 @@ from msgspec import json
 from orchestrator.processes.models import Candidate
 
 EMPTY = 0
+# Groups that one is in by one's role.
+HANDLERS = "(handlers)"
 LEADS = "(leads)"
-"""A group that every lead is in."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from orchestrator.processes import task_four_eyes as four_eyes
 from orchestrator.processes.commands import AssignTask, ClaimTask, CompleteTask, OnTask, SetCandidate, ThrowTaskError
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import Instance, State, Task
-from orchestrator.processes.task_audiences import EMPTY, Audience, read_audience, stored
+from orchestrator.processes.task_audiences import EMPTY, HANDLERS, Audience, read_audience, stored
 from orchestrator.processes.task_commands import EscalateTask, SeeEvidence, SnoozeTask
 from orchestrator.processes.task_verdicts import record_verdicts
 from orchestrator.processes.wave import Wave
@@ -156,8 +156,8 @@ def escalate(wave: Wave, task: Task, command: EscalateTask) -> None:
         raise Conflict("this task is not due for escalation")
     groups = json.decode(task.escalate_to)
     former = [task.assignee] if task.assignee and task.personal else []
-    is_open_to_all = task.audience == EMPTY and not task.personal
-    audience = EMPTY if is_open_to_all else stored(read_audience(task.audience).joined(former, groups))
+    everyone = [HANDLERS] if task.audience == EMPTY and not task.personal else []
+    audience = stored(read_audience(task.audience).joined(former, groups + everyone))
     released = dict.fromkeys(("assignee", "assigned_by", "snoozed_until", "escalate_to"))
     columns = released | {"audience": audience, "personal": False, "escalated": True, "moved_at": wave.now}
     change(wave, task, command, columns, groups=groups, before=task.assignee)

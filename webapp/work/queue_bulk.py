@@ -89,4 +89,10 @@ def complete(request: Request) -> HttpResponse:
     like = checked(Like(request.POST))["like"]
     task, form = bulk.form_for([bulk.Item(like)], actor)
     answers = answers_to(questions_of(form), request.POST)
-    return report(request, bulk.complete(items, actor, task, answers), "Completed", ended=True)
+    results = bulk.complete(items, actor, task, answers)
+    if any(result.refusal is None for result in results):
+        return report(request, results, "Completed", ended=True)
+    # The dialog stays open, with what was typed.
+    response = render(request, "work/queue_bulk_items.html", {"results": results}, status=422)
+    response["HX-Retarget"] = "#bulk-refusals"
+    return response

@@ -20,7 +20,6 @@ from webapp.work.queue_links import chips_for, link_to, parameters_of, sidebar_f
 
 STAFF = (Role.HANDLER, Role.LEAD)
 COLUMNS_MAX = 3
-"""With more business values than this on a page, they share one column."""
 
 
 class Paging(forms.Form):
@@ -64,7 +63,6 @@ def queue(request: Request, name: str) -> HttpResponse:
     sidebar, is_staff = sidebar_for(request), actor.has(*STAFF)
     entry = sidebar.entry_for(selection)
     tally = entry.tally if entry.selection == selection else None
-    facts = [fact for fact in ("score", "amount", "reason", "alert_count") if is_staff]
     context = {
         "selection": selection,
         "query": urlencode(parameters_of(selection)),
@@ -80,13 +78,22 @@ def queue(request: Request, name: str) -> HttpResponse:
         "counted_max": listing.COUNTED_MAX,
         "seen": {"newest": listed.newest_task, "read_at": listed.read_at.isoformat(), "arrived": 0},
         "is_staff": is_staff,
-        "has": {
-            fact: any(getattr(row.task, fact) not in (None, "") for row in listed.rows) for fact in (*facts, "due")
-        },
-        "labels": listed.labels if is_staff else [],
-        "shares_column": is_staff and len(listed.labels) > COLUMNS_MAX,
+        **columns_of(listed, is_staff),
     }
     return render(request, "work/queue.html", context)
+
+
+def columns_of(listed: listing.Page, is_staff: bool) -> dict[str, object]:
+    """Business values get columns where all rows have the same and there is room, and else a second line."""
+    facts = ("due", "score", "amount", "reason", "alert_count") if is_staff else ("due",)
+    has = {fact: any(getattr(row.task, fact) not in (None, "") for row in listed.rows) for fact in facts}
+    if not is_staff:
+        return {"has": has}
+    labels = listed.labels
+    has_room = len(labels) + has["score"] + has["alert_count"] <= COLUMNS_MAX
+    if has_room and all(len(row.columns) == len(labels) for row in listed.rows):
+        return {"has": has, "labels": labels}
+    return {"has": has, "second_line": True}
 
 
 @page(WORK.roles)

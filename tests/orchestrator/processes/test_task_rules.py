@@ -6,6 +6,7 @@ from bpmn.errors import Conflict, Forbidden, NotFound, Rejection
 from bpmn.feel import loads
 from orchestrator.processes import AssignTask, ClaimTask, CompleteTask, RetryIncident, SetVariables, access, history
 from orchestrator.processes.models import Timer
+from orchestrator.processes.task_audiences import read_audience
 from orchestrator.processes.task_commands import SeeEvidence, SnoozeTask
 from orchestrator.processes.tasks import NewEvidence
 from tests.support.diagrams import on, process, tag, timer
@@ -80,6 +81,8 @@ def test_escalation_takes_the_task_from_nobody_who_could_work_it(rig, assignee, 
     rig.advance(hours=1)
 
     assert [each.name for each in people if access.workable_by(each).filter(escalated=True)] == allowed
+    assert [user.username for user in access.possible_assignees(open_task())] == allowed
+    assert "seniors" in read_audience(open_task().audience).groups
 
 
 def test_a_handler_hands_over_only_to_someone_who_may_work_it(rig):

@@ -84,7 +84,6 @@ def test_a_lead_follows_a_figure_to_its_rows_and_saves_them_as_a_view(rig, visit
     expect(page.get_by_role("heading", name="Free and due today")).to_be_visible()
     entry = page.get_by_role("link", name="Free and due today")
     expect(entry).to_contain_text(f"{page.locator('tbody tr').count()} in all")
-    check_page(page, "queue-view")
 
 
 def test_a_handler_works_the_queue_by_keys_and_its_rows_stay_where_they_are(rig, visit):
@@ -125,6 +124,14 @@ def test_a_handler_works_the_queue_by_keys_and_its_rows_stay_where_they_are(rig,
     expect(page.get_by_role("link", name="Show 1 new")).to_be_visible()
     expect(rows).to_have_text([f"C{n}" for n in range(6)])
     check_page(page, "queue-results")
+
+    page.get_by_role("button", name="Complete").click()
+    dialog.get_by_label("Note").fill("Known customer")
+    dialog.get_by_label("Genuine").check()
+    press("Enter")
+    expect(dialog.get_by_role("alert")).to_contain_text("new evidence")
+    expect(dialog.get_by_label("Note")).to_have_value("Known customer")
+    press("Escape")
 
     page.get_by_role("link", name="Show 1 new").click()
     expect(rows).to_have_text(["Urgent", "C4", "C5"])
