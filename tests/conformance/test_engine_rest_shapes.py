@@ -12,7 +12,7 @@ from tests.support.programs import shared
 
 LISTS = """deployment process-definition process-instance task external-task job incident event-subscription
     variable-instance history/process-instance history/activity-instance history/task history/variable-instance
-    history/incident decision-definition history/decision-instance""".split()  # noqa: SIM905
+    history/incident batch batch/statistics history/batch decision-definition history/decision-instance""".split()  # noqa: SIM905
 TYPES = {"string": str, "integer": int, "boolean": bool, "array": list}
 # Camunda sends these only when a filter asks for them.
 OPTIONAL = {"attachment", "comment"}
