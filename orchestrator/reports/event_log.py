@@ -43,13 +43,14 @@ def event_log(process: str, number: int | None = None, period: Period = ALWAYS) 
 def _rows(instances: Any) -> Iterator[tuple[object, ...]]:
     yield HEADINGS
     columns = instances.values_list("id", "root", "call", "version", "business_key", "version__number", "state")
-    names_in = cache(element_names)
+    names_in, deployed = cache(element_names), set(versions_of())
     last = 0
     while batch := list(columns.filter(id__gt=last)[:BATCH]):
         steps = _steps_of({root or id for id, root, *_ in batch})
         for last, root, call, version, *about in batch:
             for version_then, element, *visit in _visits(steps[root or last, call], version):
-                if name := names_in(version_then).get(element):
+                # The version that it was migrated from may have been removed since.
+                if name := names_in(version_then).get(element) if version_then in deployed else element:
                     yield last, name, *visit, element, *about
 
 

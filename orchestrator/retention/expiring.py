@@ -40,8 +40,12 @@ def _expire() -> bool:
 
 
 def delete_instances(policy: Policy, before: datetime) -> int:
-    """Those that the reports have read to their end, so the counts stay whole. A called one goes with its root."""
-    sql = """SELECT instance_id FROM orchestrator_trace WHERE version_id = %s AND is_called = %s AND ended_ms <= %s
+    """Those that the reports have read to their end, so the counts stay whole. A called one goes with its root.
+
+    An open incident keeps one: it may hold a message that was never delivered.
+    """
+    sql = """SELECT instance_id FROM orchestrator_trace t WHERE version_id = %s AND is_called = %s AND ended_ms <= %s
+             AND (SELECT count(*) FROM orchestrator_incident WHERE root_id = t.instance_id AND resolved_at IS NULL) = 0
              ORDER BY ended_ms LIMIT %s"""
     roots: list[int] = []
     for version in Version.objects.filter(kind=Kind.PROCESS, key=policy.key).values_list("id", flat=True):

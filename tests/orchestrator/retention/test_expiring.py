@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -16,7 +17,7 @@ from orchestrator.retention import deleting, expiring, policies
 from orchestrator.retention.deleting import dependants
 from orchestrator.retention.policies import WindowsNeedMore, set_period
 from tests.support.diagrams import message, process
-from tests.support.instances import at_once, deploy, person
+from tests.support.instances import at_once, deploy, open_incidents, person
 from tests.support.subjects import add_evidence
 
 QUICK = process("quick").end("done")
@@ -65,6 +66,18 @@ def test_an_instance_goes_with_all_that_hangs_on_it_once_it_has_been_over_for_th
     assert [model for model in (Instance, *(each.model for each in dependants())) if model.objects.exists()] == []
     times = cycles.cycle_times(figures.versions_of("claim"))
     assert (times.total.count, times.percentiles[50]) == (1, timedelta(days=100))
+
+
+def test_an_ended_instance_stays_while_it_has_an_undelivered_message(rig, settings):
+    settings.LIMITS = replace(settings.LIMITS, call_depth=2)
+    deploy(rig, process("echo", message("Again")).end("done", message("Again")))
+    rig.send("Again")
+    [incident] = open_incidents()
+    set_period("process", "echo", 1, SYSTEM)
+    rig.advance(days=2)
+    clean_up()
+
+    assert [run.id for run in rig.runs("echo")] == [incident.root_id]
 
 
 def test_a_called_instance_stays_as_long_as_its_root(rig):
