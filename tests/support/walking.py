@@ -9,6 +9,7 @@ from random import Random
 from bpmn.diagram import read_diagram
 from bpmn.diagram.model import Raised
 from bpmn.dmn import read_decisions
+from bpmn.engine import Limits
 from bpmn.engine import effects as fx
 from bpmn.engine.commands import Cancel, Complete, Retry, SetVariables, Start, StartBefore, ThrowError
 from bpmn.errors import Rejection
@@ -18,6 +19,7 @@ from tests.support.engine import MONDAY, Run, Shelf
 
 COMMANDS_MAX = 150
 TRIES_MAX = 30
+LIMITS = Limits(steps=2000)  # A diagram whose gateways have no conditions may loop for ever.
 WORD = re.compile(r"[A-Za-z_]\w*")
 MEMBER = re.compile(r"""\.prop\(["'](\w+)["']\)|\.(?:get|is)([A-Z])(\w*)\(\)""")
 LITERAL = re.compile(r"""(?:=|\()\s*["']([\w -]{1,30})["']""")
@@ -53,7 +55,7 @@ class Walker:
         self.guessed = []
 
     def walk(self, version, start=None, moves=()):
-        run = Run(self.shelf).do(Start(version, {}, "key", start, moves=moves, instance="1", started_by="ann"))
+        run = Run(self.shelf, LIMITS).do(Start(version, {}, "key", start, moves=moves, instance="1", started_by="ann"))
         self.root, tries = version, {}
         for _ in range(COMMANDS_MAX):
             waits = [wait for wait in run.open() if tries.get(wait.element, 0) < TRIES_MAX]
