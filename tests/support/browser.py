@@ -58,7 +58,7 @@ def visiting(browser, address, user=None, **options):
         if user:
             page.goto(sign_in_path(user, timedelta(hours=1)))
         yield page
-    assert faults == []
+    assert faults == [], faults
 
 
 def in_light_and_dark(page):

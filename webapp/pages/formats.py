@@ -15,6 +15,7 @@ from orchestrator import clock
 register = template.Library()
 
 NOTHING = "\N{EM DASH}"
+BAR_PERCENT_MIN = 4
 LINE_LENGTH = 80
 FIELDS_IN_A_LINE = 6
 TEXT_LENGTH_MAX = 20_000
@@ -151,7 +152,7 @@ def bar(number: Value, full: Decimal | int = 1, style: str = "") -> str:
     if not is_number(number) or not full or not 0 <= number <= full:
         return ""
     picture = '<svg class="bar {}" aria-hidden="true"><rect width="{}%" height="100%" rx="3"/></svg>'
-    return format_html(picture, style, f"{100 * number / full:.0f}")
+    return format_html(picture, style, f"{max(100 * number / full, BAR_PERCENT_MIN if number else 0):.0f}")
 
 
 @register.filter

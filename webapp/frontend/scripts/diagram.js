@@ -4,6 +4,8 @@ import "../styles/diagram.css";
 
 const FONT = '"Inter Variable", sans-serif';
 const MARGIN = 20;
+const SCALE_TOO_SMALL = 0.5;
+const SCALE_READABLE = 0.75;
 const ZOOM_STEP = 1.3;
 // Later marks win.
 const COLOURS = { taken: "var(--accent)", active: "var(--accent)", failed: "var(--danger)" };
@@ -11,7 +13,7 @@ const COLOURS = { taken: "var(--accent)", active: "var(--accent)", failed: "var(
 class ProcessDiagram extends HTMLElement {
   // Not before it is shown: in a hidden tab its labels could not be measured.
   connectedCallback() {
-    this.resizes = new ResizeObserver(() => this.offsetWidth && (this.drawn ??= this.draw()).then(() => this.fit()));
+    this.resizes = new ResizeObserver(() => this.offsetWidth && (this.drawn ??= this.draw()).then(() => this.fit(this.current)));
     this.resizes.observe(this);
   }
 
@@ -45,6 +47,7 @@ class ProcessDiagram extends HTMLElement {
 
   mark(marks) {
     const drawn = this.viewer.get("elementRegistry");
+    this.current = Object.keys(marks.active ?? {}).map((id) => drawn.get(id)).findLast((shape) => shape?.width);
     for (const [kind, counts] of Object.entries(marks)) {
       for (const [id, count] of Object.entries(counts).filter(([id]) => drawn.get(id))) {
         this.viewer.get("canvas").addMarker(id, kind);
@@ -59,16 +62,23 @@ class ProcessDiagram extends HTMLElement {
     this.viewer.get("overlays").add(id, { html, position, scale: false });
   }
 
-  fit() {
+  // The whole diagram; or, given a shape, what is around it if the whole would be too small to read.
+  fit(shape) {
     if (!this.querySelector(".canvas")) return;
     const canvas = this.viewer.get("canvas");
     canvas.resized();
     const { inner, outer } = canvas.viewbox();
     const room = (side) => (outer[side] - 2 * MARGIN) / inner[side];
-    const scale = Math.min(1.1, room("width"), room("height"));
-    if (scale <= 0) return;
-    const [width, height] = [outer.width / scale, outer.height / scale];
-    canvas.viewbox({ x: inner.x - (width - inner.width) / 2, y: inner.y - (height - inner.height) / 2, width, height });
+    const whole = Math.min(1.1, room("width"), room("height"));
+    if (whole <= 0) return;
+    const scale = shape && whole < SCALE_TOO_SMALL ? SCALE_READABLE : whole;
+    const start = (axis, side) => {
+      const seen = outer[side] / scale;
+      if (seen >= inner[side]) return inner[axis] - (seen - inner[side]) / 2;
+      const around = shape[axis] + (shape[side] - seen) / 2;
+      return Math.min(Math.max(around, inner[axis] - MARGIN), inner[axis] + inner[side] + MARGIN - seen);
+    };
+    canvas.viewbox({ x: start("x", "width"), y: start("y", "height"), width: outer.width / scale, height: outer.height / scale });
   }
 
   zoom(direction) {
