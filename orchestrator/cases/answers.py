@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bpmn.feel import Value, Variables
+from bpmn.feel import Value, Variables, to_text
 from bpmn.forms import Form
 from bpmn.forms.fields import CHECKS, Field
 from bpmn.forms.form import as_list, dig
@@ -51,9 +51,19 @@ def label_of(field: Field) -> str:
 
 
 def as_offered(field: Field, value: Value) -> Value:
-    if isinstance(value, list) and field.type != "dynamiclist":
-        return ", ".join(str(as_offered(field, item)) for item in value)
+    if field.type == "dynamiclist":
+        return "; ".join(in_a_line(field.children, row) for row in as_list(value))
+    if isinstance(value, list):
+        return ", ".join(to_text(as_offered(field, item)) for item in value)
     for option in as_list(field.settings.get("values")):
         if isinstance(option, dict) and option.get("value") == value:
             return option.get("label", value)
     return value
+
+
+def in_a_line(fields: tuple[Field, ...], row: Value) -> str:
+    """One item of a list, with its read-only fields, which say what it is."""
+    if any(field.type == "group" for field in fields):
+        return to_text(row)
+    given = ((field, dig(row, field.path)) for field in fields if field.path)
+    return ", ".join(f"{label_of(f)} {to_text(as_offered(f, value))}" for f, value in given if value not in EMPTY)

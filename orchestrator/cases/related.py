@@ -17,7 +17,8 @@ from orchestrator import catalog
 from orchestrator.cases.answers import as_offered, outcome_question
 from orchestrator.cases.case import Case
 from orchestrator.database import query
-from orchestrator.people.actors import Actor
+from orchestrator.people.actors import Actor, Role
+from orchestrator.people.models import User
 from orchestrator.processes import access, history, links, listing
 from orchestrator.processes.models import Instance, State, Step, Task
 from orchestrator.processes.tasks import deployed_form
@@ -99,8 +100,10 @@ def ending_of(instance: Instance, deployed: catalog.Catalog) -> str:
 
 
 def choices_in(roots: list[int], deployed: catalog.Catalog) -> dict[int, str]:
-    """For each case, the outcome that was last chosen at the first of its steps that asks for one."""
+    """For each case, the outcome that was last chosen at the first of its handlers' steps that asks for one."""
+    parties = User.objects.filter(access.holding(Role.PARTY)).values("username")
     done = Task.objects.filter(root__in=roots, state=State.COMPLETED).select_related("instance")
+    done = done.exclude(assignee__in=parties).exclude(completed_by__in=parties)
     answers = submitted_in(roots)
     first: dict[int, str] = {}
     choices = {}

@@ -13,3 +13,7 @@ def unchanged() -> HttpResponse:
 
 def go_to(path: str) -> HttpResponse:
     return HttpResponse(status=204, headers={"HX-Redirect": path})
+
+
+def reload() -> HttpResponse:
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"})

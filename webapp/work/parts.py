@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from bpmn.errors import Rejection
 from orchestrator.cases import drafts, evidence, facts, files, notes, related
 from orchestrator.cases.answers import outcome_question
-from orchestrator.cases.case import Case, Mark
+from orchestrator.cases.case import Case, Mark, sees_cases
 from orchestrator.cases.timeline import MOMENTS_SHOWN, Timeline
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import access, tasks
@@ -47,7 +47,7 @@ def about_form(case: Case, actor: Actor) -> Context:
         return {"case": case, "form_problem": rejection}
     if form is None:
         return {"case": case}
-    draft, outcome = drafts.draft_of(case.task.id, actor), outcome_question(form)
+    draft, outcome = drafts.draft_of(case.task.id, actor), outcome_question(form) if sees_cases(actor) else None
     filled = viewers.filled_form(form, drafts.with_draft(case, draft), outcome and ".".join(outcome[1].path))
     return {"case": case, "form": filled, "draft": draft, "window": secrets.token_hex(8)}
 

@@ -65,6 +65,8 @@ class Snooze(forms.Form):
 def claim(request: Request, id: int) -> HttpResponse:
     seen = checked(Seen(request.POST))["seen"]
     apply_one(ClaimTask(id, actor=request.user.actor))
+    if "formless" in request.POST:  # The page was opened while someone else had the task.
+        return htmx.reload()
     return progress(request, id, seen)
 
 
@@ -73,7 +75,7 @@ def assign(request: Request, id: int) -> HttpResponse:
     actor, user = request.user.actor, checked(Handover(request.POST))["user"]
     apply_one(AssignTask(id, user or None, actor=actor))
     messages.success(request, f"The task is with {user} now." if user else "The task is released.")
-    return htmx.go_to(reverse("work:task", args=[id]) if user == actor.name else reverse("work:start"))
+    return htmx.reload() if user == actor.name else htmx.go_to(reverse("work:start"))
 
 
 @page(HANDLERS, POST)
@@ -82,7 +84,7 @@ def snooze(request: Request, id: int) -> HttpResponse:
     until = sent["until"] or (clock.now() + timedelta(hours=sent["hours"]) if sent["hours"] else None)
     apply_one(SnoozeTask(id, until, sent["reason"], actor=request.user.actor))
     messages.success(request, "Snoozed. New evidence wakes it early." if until else "The task is awake.")
-    return htmx.go_to(reverse("work:start") if until else reverse("work:task", args=[id]))
+    return htmx.go_to(reverse("work:start")) if until else htmx.reload()
 
 
 @page(WORK.roles, POST)

@@ -3,13 +3,17 @@ from dataclasses import replace
 import pytest
 
 from bpmn.errors import Conflict, NotFound, TooLarge
+from orchestrator import catalog
 from orchestrator.cases import drafts, working
 from orchestrator.cases.case import open_case
 from orchestrator.cases.drafts import Difference, DraftConflict, Saving, save_draft
 from orchestrator.cases.models import Draft
+from orchestrator.cases.timeline import Timeline
 from orchestrator.people.actors import Role
-from orchestrator.processes import AssignTask, SetVariables
-from tests.support.cases import assessment, task_of
+from orchestrator.processes import AssignTask, MigrateInstance, MigrationPlan, SetVariables
+from orchestrator.processes.narration import Change
+from tests.support.cases import assessment, form_file, task_of
+from tests.support.diagrams import process
 from tests.support.instances import at_once, person
 
 ANN, BOB = person("ann"), person("bob")
@@ -76,3 +80,17 @@ def test_a_draft_has_a_limit_and_ends_with_the_submit(task, settings):
     with pytest.raises(NotFound, match="completed by ann"):
         save_draft(task, ANN, Saving({"why": "Late"}, "a", 3))
     assert not Draft.objects.exists()
+
+
+def test_a_draft_outlasts_a_migration_in_the_fields_that_are_left(rig, task):
+    save_draft(task, ANN, Saving({"outcome": "grant", "why": "Sound"}, "a", 1))
+    [run] = rig.runs("assessment")
+    renamed = process("assessment").user_task("judge", form="judging").end()
+    rig.deploy({"assessment.bpmn": renamed.xml()} | form_file("judging", {"type": "textarea", "key": "why"}))
+    target = catalog.current().newest("process", "assessment")
+
+    rig.do(MigrateInstance(run.id, MigrationPlan(run.stored().version_id, target.id, {"assess": "judge"})))
+
+    assert form_for(task, ANN) == {"why": "Sound"}
+    migrated = Timeline(open_case(task, ANN)).moments[0]
+    assert (migrated.title, migrated.changes) == ("Migrated", [Change("version", 1, 2)])

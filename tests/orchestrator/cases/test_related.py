@@ -1,5 +1,7 @@
 from orchestrator.cases import facts, related, working
 from orchestrator.cases.case import open_case
+from orchestrator.people.accounts import ensure_user
+from orchestrator.people.actors import Role
 from orchestrator.processes import AssignTask, SetVariables
 from tests.support.cases import assessment, task_of
 from tests.support.instances import person
@@ -50,3 +52,21 @@ def test_facts_are_those_that_the_process_names_or_else_all(rig):
     assert facts.facts_of(everything) == [("applicant name", "Kim"), ("applicant income", 52000)]
     assert facts.facts_of(named) == [("Yearly income", 52000)]
     assert [(table.name, table.columns) for table in facts.tables_of(everything)] == [("lines", ["sum", "tax"])]
+
+
+def test_what_a_customer_chose_is_not_an_earlier_cases_outcome(rig):
+    pat = ensure_user("pat", [Role.PARTY]).actor
+    rig.deploy(assessment())
+    for actor in (pat, person("bob")):
+        run = rig.start("assessment", "L1")
+        rig.do(AssignTask(task_of("L1"), actor.name))
+        working.submit(task_of("L1"), actor, {"outcome": "refuse"})
+        run.complete("approve")
+    rig.start("assessment", "L1")
+
+    earlier = related.earlier_cases(open_case(task_of("L1"), ANN), ANN)
+
+    assert [(other.choice, other.ending, other.task) for other in earlier] == [
+        ("Refuse", "Decided", None),
+        ("", "Decided", None),
+    ]

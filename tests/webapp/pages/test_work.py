@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from orchestrator.processes import CancelInstance
+from orchestrator.processes import AssignTask, CancelInstance
 from orchestrator.processes.models import Task
 from tests.support.cases import MARKUP, form_file, fraud_files, pay, signed_in, task_of
 from tests.support.diagrams import process
@@ -154,3 +154,16 @@ def test_a_score_is_never_rounded_up_to_a_threshold(rig, ann):
     started(rig, process("odd").user_task("look").end(), alerts=[{"score": 0.8999}])
 
     assert '"score">0.89<' in ann.get(f"/work/tasks/{open_task().id}").text
+
+
+def test_a_lead_sees_a_colleagues_case_and_gets_its_form_by_taking_it_over(rig):
+    started(rig, process("loan").user_task("check", due="PT4H").end(), business_key="L1")
+    rig.do(AssignTask(task_of("L1"), "ann"))
+    lea, case = signed_in("lea", "lead"), f"/work/tasks/{task_of('L1')}"
+
+    page = lea.get(case).text
+    assert ("Take it over" in page, "Submit and next" in page, "4 h left" in page) == (True, False, True)
+    assert submit(lea, task_of("L1")).status_code == 409
+
+    lea.post(f"{case}/assign", {"user": "lea"})
+    assert "Submit and next" in lea.get(case).text
