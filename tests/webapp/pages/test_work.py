@@ -5,8 +5,8 @@ import pytest
 
 from orchestrator.processes import AssignTask, CancelInstance
 from orchestrator.processes.models import Task
-from tests.support.cases import MARKUP, form_file, fraud_files, pay, signed_in, task_of
-from tests.support.diagrams import process
+from tests.support.cases import MARKUP, form_file, fraud_files, pay, properties, signed_in, task_of
+from tests.support.diagrams import process, tag
 from tests.support.instances import deploy, open_task, started
 
 ODD_ALERTS = [
@@ -167,3 +167,15 @@ def test_a_lead_sees_a_colleagues_case_and_gets_its_form_by_taking_it_over(rig):
 
     lea.post(f"{case}/assign", {"user": "lea"})
     assert "Submit and next" in lea.get(case).text
+
+
+def test_the_tooltip_tells_how_one_working_day_from_friday_ends_on_monday(rig, ann):
+    due = tag("zeebe:taskSchedule", dueDate="P1D") + properties(calendar="office")
+    loan = process("loan").add("userTask", "check", extensions=due).end()
+    rig.deploy({"loan.bpmn": loan.xml(), "office.calendar.yaml": b"zone: UTC\nhours: {mon-fri: 09:00-17:00}"})
+    rig.advance(days=4, hours=6)
+    rig.start("loan", "L1")
+
+    page = ann.get(f"/work/tasks/{task_of('L1')}").text
+
+    assert "3 d left" in page and "1 working day from Fri 11 Jan 15:00 is Mon 14 Jan 15:00" in page

@@ -7,6 +7,7 @@ const MARGIN = 20;
 const SCALE_TOO_SMALL = 0.5;
 const SCALE_READABLE = 0.75;
 const ZOOM_STEP = 1.3;
+const SIGNS = { failed: "!", added: "+", changed: "~", removed: "−" };
 // Later marks win.
 const COLOURS = { taken: "var(--accent)", active: "var(--accent)", failed: "var(--danger)" };
 
@@ -51,7 +52,7 @@ class ProcessDiagram extends HTMLElement {
     for (const [kind, counts] of Object.entries(marks)) {
       for (const [id, count] of Object.entries(counts).filter(([id]) => drawn.get(id))) {
         this.viewer.get("canvas").addMarker(id, kind);
-        if (kind === "failed") this.badge(id, kind, "!", { top: -10, right: 10 });
+        if (kind in SIGNS) this.badge(id, kind, SIGNS[kind], { top: -10, right: 10 });
         if (kind === "active") this.badge(id, kind, count, { bottom: 10, left: -10 });
       }
     }
