@@ -7,12 +7,11 @@ from datetime import datetime
 from functools import reduce
 from operator import or_
 
-from django.db.models import BooleanField, Count, ExpressionWrapper, Q
+from django.db.models import Count, Q
 
 from orchestrator.people.actors import Actor
-from orchestrator.processes import access
 from orchestrator.processes.models import Candidate, Task
-from orchestrator.queues.selection import Queue, Selection, condition, own_queues, queues_of
+from orchestrator.queues.selection import Queue, Selection, condition, queues_of, tasks_in
 
 
 @dataclass
@@ -22,24 +21,22 @@ class Tally:
 
 
 def count_own_queues(actor: Actor, now: datetime) -> dict[Selection, Tally]:
-    """Their queues, and then their teams', from one pass over the open tasks."""
-    parts = {queue: part for queue, part in own_queues(actor, now).items() if queue in queues_of(actor)}
-    flags = {queue.value: ExpressionWrapper(part, BooleanField()) for queue, part in parts.items()}
-    kinds = access.workable_by(actor).values("audience", **flags)
-    teams = defaultdict(list)
-    for audience, team in Candidate.objects.filter(is_group=True, name__in=actor.groups).values_list(
-        "audience", "name"
-    ):
-        teams[audience].append(Selection(Queue.AVAILABLE, team=team))
+    """Their queues, and then their teams'. A query for each lets the small ones use their own indexes."""
+    counters = {"total": Count("*"), "overdue": Count("due", filter=Q(due__lt=now))}
+    small = (Selection(queue) for queue in (Queue.MINE, Queue.APPROVALS, Queue.SNOOZED) if queue in queues_of(actor))
+    counts = {each: Tally(**tasks_in(each, actor, now).aggregate(**counters)) for each in small}
+    if Queue.AVAILABLE not in queues_of(actor):
+        return counts
 
-    counts = {Selection(queue): Tally() for queue in parts}
-    if Queue.AVAILABLE in parts:
-        counts |= {Selection(Queue.AVAILABLE, team=team): Tally() for team in sorted(actor.groups)}
-    for kind in kinds.annotate(total=Count("*"), overdue=Count("due", filter=Q(due__lt=now))):
-        selections = [Selection(queue) for queue in parts if kind[queue]]
-        for selection in selections + (teams[kind["audience"]] if kind.get(Queue.AVAILABLE) else []):
-            counts[selection].total += kind["total"]
-            counts[selection].overdue += kind["overdue"]
+    available = Selection(Queue.AVAILABLE)
+    counts |= {available.but(team=team): Tally() for team in ("", *sorted(actor.groups))}
+    teams = defaultdict(list)
+    for member in Candidate.objects.filter(is_group=True, name__in=actor.groups):
+        teams[member.audience].append(member.name)
+    for offer in tasks_in(available, actor, now).values("audience").annotate(**counters):
+        for team in ("", *teams[offer["audience"]]):
+            tally = counts[available.but(team=team)]
+            tally.total, tally.overdue = tally.total + offer["total"], tally.overdue + offer["overdue"]
     return counts
 
 

@@ -53,6 +53,7 @@ class Task(Wait):
                 name="task_assignee",
                 condition=OPEN,
             ),
+            models.Index(fields=["assignee"], name="task_approval", condition=OPEN & ~Q(four_eyes="")),
             models.Index(fields=["moved_at"], name="task_moved", condition=OPEN),
             models.Index(fields=["snoozed_until"], name="task_snoozed", condition=OPEN),
             models.Index(fields=["created_at"], name="task_created"),

@@ -157,7 +157,7 @@ def test_a_page_takes_the_same_queries_however_many_rows_it_has(rig, path):
             assert client.get(f"/work/{path}").status_code == 200
         return len(captured)
 
-    assert queries_after_adding(["ca", "cb", "cc"]) == queries_after_adding([f"c{n}" for n in range(45)]) <= 18
+    assert queries_after_adding(["ca", "cb", "cc"]) == queries_after_adding([f"c{n}" for n in range(45)]) <= 20
 
 
 def test_subjects_values_and_names_stay_text(rig):
