@@ -37,7 +37,8 @@ class Columns:
     def top(self) -> int:
         """A round, even number, so that the middle of the axis is whole too."""
         highest = max((mark.value for _, marks in self.groups for mark in marks), default=0)
-        return next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= highest)
+        round_numbers = (int(step * 10**power) for power in count() for step in (2, 4, 6, 8, 10))
+        return next(number for number in round_numbers if number >= highest)
 
     @property
     def ticks(self) -> list[int]:
