@@ -88,7 +88,7 @@ class Reader:
         if flattened(component).get("validate.required"):
             raise Rejection(f"a {kind} sets no variable here, so it cannot be required; {STAND_INS[kind]}")
         self.warnings.append(Finding(self.file, f"a {kind} is not shown: {STAND_INS[kind]}", component.get("id")))
-        kept = {name: component[name] for name in ("id", "layout", "conditional") if name in component}
+        kept: Variables = {name: component[name] for name in ("id", "layout", "conditional") if name in component}
         component.clear()
         component.update(kept, type="text", text=wording(f"{label or 'Left out'}: {STAND_INS[kind]}."))
 

@@ -25,7 +25,7 @@ def cache_if_possible(compiled: Any) -> None:
         compiled.enable_caching()
 
 
-@njit
+@njit(nogil=True)
 def level_goes_right(level_sets: NDArray[np.uint32], record: int, value: float) -> bool:
     level = value - level_sets[record]
     if 0 <= level < level_sets[record + 1]:

@@ -27,7 +27,8 @@ class Paths:
     reach: Floats  # the share of training rows that pass all the tests on a node's path of the input tested last
     mean: float
     nodes_max: int  # of one tree
-    rules: list[tuple[Floats, Floats]]  # Gauss points and their weights, POINTS at a time
+    points: Floats  # Gauss's, between 0 and 1, in rows of POINTS
+    weights: Floats
 
 
 def explaining(forest: Forest, archive: Archive, scale: float, offset: float) -> Transform:
@@ -41,8 +42,7 @@ def explaining(forest: Forest, archive: Archive, scale: float, offset: float) ->
         found = np.zeros((len(matrix), matrix.shape[1] + 1))
         states = np.zeros(paths.nodes_max, STATE)
         arrays = forest.nodes, forest.level_sets, paths.bounds, paths.earlier, paths.reach
-        for points, weights in paths.rules:
-            add_contributions(*arrays, points, weights, matrix, states, found)
+        add_contributions(*arrays, paths.points, paths.weights, matrix, states, found)
         found[:, -1] = paths.mean + offset / scale
         return found * scale + 0.0  # adding zero turns -0.0 into 0.0
 
@@ -70,8 +70,8 @@ def _read_paths(forest: Forest, archive: Archive) -> Paths:
                 reach[root + child] = max(reach[root + before] * shares[child], REACH_MIN)
                 waiting.append((child, arriving * shares[child], tested | {inputs[at]: child}))
     points, weights = np.polynomial.legendre.leggauss(POINTS * math.ceil(inputs_on_a_path / (2 * POINTS)))
-    rules = list(zip((points.reshape(-1, POINTS) + 1) / 2, weights.reshape(-1, POINTS) / 2, strict=True))
-    return Paths(np.array(bounds, np.uint64), earlier, reach, mean, int(np.diff(bounds).max()), rules)
+    rule = (points.reshape(-1, POINTS) + 1) / 2, weights.reshape(-1, POINTS) / 2
+    return Paths(np.array(bounds, np.uint64), earlier, reach, mean, int(np.diff(bounds).max()), *rule)
 
 
 def _read_shares(archive: Archive, file: str, lefts: list[int]) -> list[float]:

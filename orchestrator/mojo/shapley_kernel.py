@@ -38,15 +38,17 @@ def add_contributions(
     states: NDArray[np.void],
     contributions: Floats,
 ) -> None:
-    """Add these points' part of the integral. Indexes are unsigned, or numba would test each for a negative value."""
+    """Indexes are unsigned, or numba would test each for a negative value."""
     one = np.uint64(1)
-    t = (points[0], points[1], points[2])
-    weight = (weights[0], weights[1], weights[2])
-    failing_gain = (1 / (t[0] - 1), 1 / (t[1] - 1), 1 / (t[2] - 1))
     states[0]["passes"] = 1
     for tree in range(len(bounds) - 1):
         root, size = bounds[tree], bounds[tree + 1] - bounds[tree]
-        for row in range(len(matrix)):
+        # A tree's sweeps follow one another, so the processor still has its nodes, and remembers its branches.
+        for sweep in range(len(matrix) * len(points)):
+            row, group = divmod(sweep, len(points))
+            t = (points[group, 0], points[group, 1], points[group, 2])
+            weight = (weights[group, 0], weights[group, 1], weights[group, 2])
+            failing_gain = (1 / (t[0] - 1), 1 / (t[1] - 1), 1 / (t[2] - 1))
             for point in range(POINTS):
                 states[0]["product"][point] = states[0]["inverse"][point] = 1
             for at in range(size):

@@ -226,3 +226,4 @@ def test_a_shipped_example_passes_its_own_sheets(name):
 
     assert report.cases
     assert report.failures == []
+    assert not any(part.missed for part in report.coverage)
