@@ -22,6 +22,8 @@ class Deployment(models.Model):
     source = models.TextField(default="")
     deployed_at = models.DateTimeField()
     deployed_by = models.TextField()
+    # Otherwise a deployment with no scenario sheet leaves the earlier ones in force.
+    ends_sheets = models.BooleanField(default=False, db_default=False)
 
 
 class File(models.Model):

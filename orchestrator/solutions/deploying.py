@@ -1,7 +1,7 @@
 """Checking a solution, and making it live in one transaction."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 
@@ -26,10 +26,11 @@ class Deployed:
     new_versions: list[Version]
     warnings: list[Finding]
     new_sheets: list[str] = field(default_factory=list)
+    removed_sheets: list[str] = field(default_factory=list)
 
     @property
     def has_changed(self) -> bool:
-        return bool(self.new_versions or self.new_sheets)
+        return bool(self.new_versions or self.new_sheets or self.removed_sheets)
 
 
 class Renew(Enum):
@@ -47,6 +48,13 @@ def lint(solution: Solution, topics: Collection[str] | None = None) -> list[Find
     return warnings + check(parts, Surroundings(), topics)
 
 
+def lint_beside_live(solution: Solution, topics: Collection[str] | None = None) -> list[Finding]:
+    """Like `lint`, but as a deployment here would check it."""
+    parts, warnings = read_something(solution)
+    live = live_versions()
+    return warnings + check(parts, surroundings(live, parts), topics) + takeovers(str(solution.name), parts, live)
+
+
 def deploy(
     solution: Solution,
     by: Actor = SYSTEM,
@@ -55,16 +63,25 @@ def deploy(
     strict: bool = False,
     source: str = "",
     renew: Renew = Renew.WHAT_DIFFERS_FROM_LIVE,
+    before_commit: Callable[[Deployed], None] = lambda deployed: None,
 ) -> Deployed:
+    """`before_commit` runs while other deployments are locked out, and undoes this one if it raises."""
     by.require(Role.DESIGNER, Role.SERVICE)
     # A sheet may come alone to a solution that is there.
     only_sheets = bool(solution.files) and all(map(is_sheet, solution.files))
     parts, warnings = ({}, []) if only_sheets else read_something(solution)
     live = live_versions()
-    solution = Solution(name_of(solution, parts, live), solution.files)
+    solution = replace(solution, name=name_of(solution, parts, live))
     # Before the transaction, which would hold up all other work for as long as the sheets run.
-    sheets.examine(str(solution.name), solution.files, parts, live)
-    deployed = make_live(solution, parts, warnings, by, topics, strict, source, renew)
+    sheets.examine(solution, parts, live)
+
+    @transactional
+    def commit() -> Deployed:
+        deployed = make_live(solution, parts, warnings, by, topics, strict, source, renew)
+        before_commit(deployed)
+        return deployed
+
+    deployed = commit()
     # Afterwards, as a long log is indexed in many transactions. The first job that needs the index waits for it.
     for part in of_kind(parts, Kind.RULES):
         events.index_keys(part.definition)
@@ -109,7 +126,6 @@ def check(parts: Parts, around: Surroundings, topics: Collection[str] | None) ->
     return list(warnings_in(parts, around, topics))
 
 
-@transactional
 def make_live(
     solution: Solution,
     parts: Parts,
@@ -123,7 +139,9 @@ def make_live(
     lock_revision()
     live = live_versions()
     name, files = str(solution.name), solution.files
-    kept_sheets = sheets.sheets_after(name, files, parts, live) if sheets.sheets_among(files) else {}
+    sets_sheets = solution.has_all_sheets or bool(sheets.sheets_among(files))
+    old_sheets = sheets.stored_sheets(name) if sets_sheets else {}
+    kept_sheets = sheets.sheets_after(solution, parts, live) if sets_sheets else {}
     if renew in (Renew.ALL_IF_A_FILE_CHANGED, Renew.CHANGED_FILES):
         repeated = repeated_files(name, source, files)
         if len(repeated) == len(files):
@@ -135,23 +153,35 @@ def make_live(
     if strict and warnings:
         raise InvalidFiles(warnings)
     revision = catalog.current().revision
-    new_sheets = sorted(dict(kept_sheets.items() - sheets.stored_sheets(name).items())) if kept_sheets else []
+    new_sheets = sorted(dict(kept_sheets.items() - old_sheets.items()))
     store = partial(catalog.store, name, other_files={**files, **kept_sheets}, by=by.name, source=source)
     artifacts = [part.artifact for part in parts.values()]
     stored = store(artifacts, even_if_unchanged=renew != Renew.WHAT_DIFFERS_FROM_LIVE)
-    if kept_sheets and kept_sheets != sheets.stored_sheets(name):
+    if kept_sheets != old_sheets and stored.deployment.id <= revision:
         # Sheets have no versions, so a change to them alone has not made a deployment yet.
         stored = store([])
+    if old_sheets and not kept_sheets:
+        Deployment.objects.filter(id=stored.deployment.id).update(ends_sheets=True)
     if stored.deployment.id > revision:
         record(by.name, "Deploy", f"solution {name}", deployment=stored.deployment.id)
     triggers.listen([version for version in stored.new_versions if version.kind == Kind.PROCESS])
     for version in stored.new_versions:
         if version.kind == Kind.RULES:
             monitors.take_over(version)
-        if (earlier := live.get((version.kind, version.key))) and earlier.deployment.solution != name:
-            message = f"replaces the {version.kind} of the solution {earlier.deployment.solution}, as names are global"
-            warnings.append(Finding(version.file, message, version.key))
-    return Deployed(stored.deployment, stored.new_versions, warnings, new_sheets)
+    warnings += takeovers(name, {(v.kind, v.key): parts[v.kind, v.key] for v in stored.new_versions}, live)
+    removed_sheets = sorted(old_sheets.keys() - kept_sheets.keys())
+    return Deployed(stored.deployment, stored.new_versions, warnings, new_sheets, removed_sheets)
+
+
+def takeovers(name: str, parts: Parts, live: sheets.Live) -> list[Finding]:
+    owners = {key: live[key].deployment.solution for key in parts if key in live}
+    return [
+        Finding(
+            parts[kind, key].artifact.file, f"replaces the {kind} of the solution {owner}, as names are global", key
+        )
+        for (kind, key), owner in owners.items()
+        if owner != name
+    ]
 
 
 def sources_of(part: Part) -> set[str]:

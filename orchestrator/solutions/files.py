@@ -42,6 +42,8 @@ class Solution:
     name: str | None
     """None for loose files, which join the solution that has their earlier versions."""
     files: Mapping[str, bytes]
+    has_all_sheets: bool = False
+    """Whether a stored sheet that is not among the files is to be removed, even if that leaves none."""
 
 
 def suffix_of(file: str) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from bpmn.diagram import Process
 from orchestrator import catalog
-from orchestrator.catalog.models import File, Kind, Version
+from orchestrator.catalog.models import Deployment, File, Kind, Version
 from orchestrator.examples import examples
 from orchestrator.solutions.checks import of_kind
-from orchestrator.solutions.files import is_sheet, kind_of, read_folder
+from orchestrator.solutions.files import Solution, is_sheet, kind_of, read_folder
 from orchestrator.solutions.parts import Parts
 
 Files = Mapping[str, bytes]
@@ -21,9 +21,11 @@ def sheets_among(files: Files) -> dict[str, bytes]:
     return {name: content for name, content in files.items() if is_sheet(name)}
 
 
-def stored_sheets(solution: str) -> dict[str, bytes]:
-    """Those of its last deployment that had any."""
-    names = File.objects.filter(deployment__solution=solution).values_list("deployment", "name", "id")
+def stored_sheets(solution: str, up_to: int | None = None) -> dict[str, bytes]:
+    """Those of its last deployment that had any, unless a later one has removed them."""
+    deployments = Deployment.objects.filter(solution=solution, **({} if up_to is None else {"id__lte": up_to}))
+    ended = max(deployments.filter(ends_sheets=True).values_list("id", flat=True), default=0)
+    names = File.objects.filter(deployment__in=deployments.filter(id__gt=ended)).values_list("deployment", "name", "id")
     sheets = [(deployment, id) for deployment, name, id in names if is_sheet(name)]
     last = max(sheets)[0] if sheets else None
     files = File.objects.filter(id__in=[id for deployment, id in sheets if deployment == last])
@@ -34,20 +36,20 @@ def solution_with_sheet(names: Iterable[str]) -> str | None:
     return File.objects.filter(name__in=names).order_by("id").values_list("deployment__solution", flat=True).last()
 
 
-def sheets_after(solution: str, files: Files, parts: Parts, live: Live) -> dict[str, bytes]:
+def sheets_after(solution: Solution, parts: Parts, live: Live) -> dict[str, bytes]:
     """A whole solution's sheets replace the stored ones, so that one can be renamed. Any others join them."""
-    brought = sheets_among(files)
-    is_whole = all(key in parts for key, version in live.items() if version.deployment.solution == solution)
-    return brought if brought and is_whole else stored_sheets(solution) | brought
+    name, brought = str(solution.name), sheets_among(solution.files)
+    is_whole = all(key in parts for key, version in live.items() if version.deployment.solution == name)
+    return brought if solution.has_all_sheets or (brought and is_whole) else stored_sheets(name) | brought
 
 
-def examine(solution: str, files: Files, parts: Parts, live: Live) -> None:
+def examine(solution: Solution, parts: Parts, live: Live) -> None:
     """Run the sheets on the solution as it would be, unless those very bytes are known to pass."""
-    sheets = sheets_after(solution, files, parts, live)
+    name, sheets = str(solution.name), sheets_after(solution, parts, live)
     is_live = all(key in live and live[key].content() == part.artifact.content for key, part in parts.items())
-    if not sheets or (is_live and sheets == stored_sheets(solution)):
+    if not sheets or (is_live and sheets == stored_sheets(name)):
         return
-    whole = {**staying_files(solution, parts, live), **files, **sheets}
+    whole = {**staying_files(name, parts, live), **solution.files, **sheets}
     # Our own tests run the sheets of what we ship.
     if any(whole == read_folder(folder) for folder in examples().values()):
         return
@@ -77,10 +79,12 @@ def by_age(versions: Iterable[Version]) -> list[Version]:
     return sorted(versions, key=lambda version: version.deployment_id)
 
 
-def companions(solutions: set[str]) -> Iterator[tuple[str, str, bytes]]:
+def companions(solutions: set[str], up_to: int | None = None) -> Iterator[tuple[str, str, bytes]]:
     """The newest of the files that define nothing themselves, but that others may import or name."""
     defining = Version.objects.filter(deployment__solution__in=solutions).values("file")
     others = File.objects.filter(deployment__solution__in=solutions).exclude(name__in=defining).order_by("id")
+    if up_to is not None:
+        others = others.filter(deployment__lte=up_to)
     newest = {(owner, name): id for owner, name, id in others.values_list("deployment__solution", "name", "id")}
     for (owner, name), id in newest.items():
         if name.lower().endswith(".json") or kind_of(name) == Kind.DECISION:
