@@ -55,6 +55,7 @@ def signing(score):
 
 class Saboteur(AppConfig):
     name = "tests.chaos.saboteur"
+    path = str(Path(__file__).parent)
 
     def ready(self):
         from orchestrator.processes import jobs
