@@ -14,4 +14,5 @@ import orchestrator.queues.models
 import orchestrator.repair.models
 import orchestrator.reports.models
 import orchestrator.retention.models
+import orchestrator.solutions.drafts.models
 import orchestrator.streams.models  # noqa: F401
