@@ -1,0 +1,1 @@
+"""What an analyst asks of the deployed rules: what they say in words, what they derived, and why or why not."""
