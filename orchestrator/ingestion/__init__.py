@@ -1,6 +1,8 @@
-"""From a table to events in the log: which column gives which field, the order of the rows, and their labels."""
+"""From tables to events, for the log or a backtest: which column gives which field, the rows' order, their labels."""
 
 from orchestrator.ingestion.layout import Layout, lay_out
-from orchestrator.ingestion.loading import Load, Tally
+from orchestrator.ingestion.loading import Load
+from orchestrator.ingestion.merging import Source, as_logged
+from orchestrator.ingestion.reading import Tally
 
-__all__ = ["Layout", "Load", "Tally", "lay_out"]
+__all__ = ["Layout", "Load", "Source", "Tally", "as_logged", "lay_out"]

@@ -1,44 +1,57 @@
-"""One row of a table as an event, checked and waiting for its turn."""
+"""The rows of a table as events, checked and waiting for their turn."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
 
 from bpmn.errors import Rejection
 from orchestrator.ingestion.layout import Layout, Shape
+from orchestrator.limits import Limits
 from orchestrator.rules import Event, EventType, InvalidEvent
+from orchestrator.rules.admission import admitted_text
 from orchestrator.rules.times import to_us
 from orchestrator.tables import BadRow, Row
+
+# An event's time, type, id and fields as they are stored, then its line and its label's outcome. A plain tuple is
+# the quickest to put on disk.
+Entry = tuple[int, str, str, str, int, object]
 
 _ID_TO_BE_DERIVED = "-"
 
 
-class Entry(NamedTuple):
-    line: int
-    time_us: int
-    # What the id is made from, if the table has no ids.
-    fingerprint: str | None
-    event: dict[str, Any]
-    outcome: object
-
-
-def entry_of(row: Row, layout: Layout) -> Entry | BadRow:
+def entry_of(row: Row, layout: Layout, latest_us: int, limits: Limits) -> Entry | BadRow:
+    """If the table has no ids, the entry has its fingerprint for one until it is `numbered`."""
     values = row.values
     type_name = values[layout.type_column] if layout.type_column else next(iter(layout.shapes))
     if not (shape := layout.shapes.get(type_name)):
         return BadRow(row.line, layout.type_column, f"expected a deployed event type, found {type_name or ''!r}")
-    event = {name: value for name, column in shape.columns.items() if (value := values[column]) is not None}
-    event["type"] = type_name
+    sent = {name: value for name, column in shape.columns.items() if (value := values[column]) is not None}
     has_id = "id" in shape.columns
     try:
-        checked = shape.event_type.check(event if has_id else event | {"id": _ID_TO_BE_DERIVED})
-    except InvalidEvent as refusal:
+        event = shape.event_type.check(sent if has_id else sent | {"id": _ID_TO_BE_DERIVED})
+        text = admitted_text(shape.event_type, event, latest_us, limits)
+        shape.event_type.document(event)
+    except Rejection as refusal:
         return refused_row(row.line, shape, refusal)
     outcome = values[layout.label_column] if layout.label_column else None
     if outcome is not None and not shape.label_type:
         return BadRow(row.line, layout.label_column, f"no deployed event type labels a {type_name}")
-    return Entry(row.line, checked.time_us, None if has_id else _fingerprint(checked, shape.event_type), event, outcome)
+    id_ = event.id if has_id else _fingerprint(event, shape.event_type)
+    return event.time_us, type_name, id_, text, row.line, outcome
+
+
+def numbered(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Rows with one fingerprint stay separate events. They have the same time, so they come close together."""
+    twins: Counter[str] = Counter()
+    last_us = None
+    for time_us, type_name, fingerprint, text, line, outcome in entries:
+        if time_us != last_us:
+            twins.clear()
+            last_us = time_us
+        twins[fingerprint] += 1
+        yield time_us, type_name, f"{fingerprint}-{twins[fingerprint]}", text, line, outcome
 
 
 def refused_row(line: int, shape: Shape, refusal: Rejection) -> BadRow:

@@ -17,6 +17,8 @@ _CELL_KINDS: dict[str, Kind] = {
     "boolean": "boolean",
     "date": "date",
     "date and time": "date and time",
+    "point": "json or text",
+    "any": "json or text",
 }
 
 
@@ -37,6 +39,10 @@ class Layout:
     # None when every row is of the one type.
     type_column: str | None
     label_column: str | None
+
+    @property
+    def has_ids(self) -> bool:
+        return all("id" in shape.columns for shape in self.shapes.values())
 
 
 def lay_out(
@@ -123,7 +129,8 @@ def _choose_types(
 
 def _evident_type(columns: _Columns, types: Mapping[str, EventType]) -> EventType:
     # A type with no fields, such as a tick of the clock, would fit any table.
-    candidates = [event_type for event_type in types.values() if event_type.fields] or list(types.values())
+    sendable = [event_type for event_type in types.values() if not event_type.is_derived]
+    candidates = [event_type for event_type in sendable if event_type.fields] or sendable or list(types.values())
     fitting = [event_type for event_type in candidates if not columns.missing(event_type)]
     if len(fitting) == 1:
         return fitting[0]
@@ -150,23 +157,29 @@ def _label_type(event_type: EventType, types: Mapping[str, EventType]) -> EventT
 
 
 def _kinds(shapes: Iterable[Shape], type_column: str | None, label_column: str | None) -> dict[str, Kind]:
-    wanted: list[tuple[str, Kind]] = [(type_column, "string")] if type_column else []
+    """Where types disagree about a column, each gets the cell as it is, and makes of it what its check can."""
     extra: dict[str, Kind] = {}
+    agreed: dict[str, Kind] = {}
     for shape in shapes:
-        declared = {name: field.kind for name, field in shape.event_type.fields.items()}
-        declared |= {"id": "string", "time": "date and time"}
-        for name, column in shape.columns.items():
-            if name in declared:
-                wanted.append((column, _CELL_KINDS.get(declared[name], "json")))
-            else:
-                extra[column] = "any"
-        if label_column and (label := shape.label_type) and label.labelling:
-            wanted.append((label_column, _CELL_KINDS.get(label.fields[label.labelling.outcome_field].kind, "json")))
-    kinds = dict(wanted)
-    for column, kind in wanted:
-        if kinds[column] != kind:
-            raise Rejection(f"the column {column} cannot be read both as {kind} and as {kinds[column]}")
-    return extra | kinds
+        extra |= dict.fromkeys(shape.columns.values(), "any")
+        for column, kind in _declared_kinds(shape, type_column, label_column).items():
+            agreed[column] = kind if agreed.get(column, kind) == kind else "any"
+    return extra | agreed
+
+
+def _declared_kinds(shape: Shape, type_column: str | None, label_column: str | None) -> dict[str, Kind]:
+    declared = {name: field.kind for name, field in shape.event_type.fields.items()}
+    declared |= {"id": "string", "time": "date and time"}
+    wanted = [(column, declared[name]) for name, column in shape.columns.items() if name in declared]
+    if type_column:
+        wanted.append((type_column, "string"))
+    if label_column and (label := shape.label_type) and label.labelling:
+        wanted.append((label_column, label.fields[label.labelling.outcome_field].kind))
+    kinds: dict[str, Kind] = {}
+    for column, field_kind in wanted:
+        if kinds.setdefault(column, kind := _CELL_KINDS.get(field_kind, "json")) != kind:
+            raise Rejection(f"the column {column} cannot be read both as {kinds[column]} and as {kind}")
+    return kinds
 
 
 def _mapped_column(table: Table, field: str, name: str) -> str:

@@ -1,91 +1,85 @@
-"""Puts a file's events in time order on disk, however many there are."""
+"""Puts a file's entries in time order on disk, however many there are."""
 
+import os
 import pickle
-import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from heapq import merge
+from itertools import chain
+from operator import gt, itemgetter, lt
+from tempfile import TemporaryFile
 
 from bpmn.errors import Rejection
 from orchestrator.ingestion.entries import Entry
 
-_SCHEMA = """
-    PRAGMA journal_mode = OFF;
-    PRAGMA cache_size = -16384;
-    CREATE TABLE entries (line INTEGER PRIMARY KEY, time_us, fingerprint, occurrence, labelled, content);
-    CREATE TABLE refused (line INTEGER PRIMARY KEY);
-    CREATE INDEX twins ON entries (time_us, fingerprint, occurrence) WHERE fingerprint IS NOT NULL;
-"""
-_INSERT = """
-    INSERT INTO entries SELECT :line, :time_us, :fingerprint, 1 + coalesce(max(occurrence), 0), :labelled, :content
-    FROM entries WHERE time_us = :time_us AND fingerprint = :fingerprint
-"""
+BLOCK_ENTRIES = 256
+# How much is sorted in memory at a time, counted as it is on disk. In memory it takes about four times as much.
+RUN_BYTES = 8_000_000
 
-
-class Spooled(NamedTuple):
-    line: int
-    time_us: int
-    event: dict[str, Any]
-    outcome: object
-    size_bytes: int
+# Where some entries are in the file, and their size.
+Block = tuple[int, int]
+time_of = itemgetter(0)
 
 
 class Spool:
+    """Most files are in order already, one way or the other, and are then only read back."""
+
     def __init__(self) -> None:
-        # With no name, SQLite uses a private temporary file, which is gone even if the process is killed.
-        self._database = sqlite3.connect("")
-        self._database.executescript(_SCHEMA)
-        self._rises = self._falls = 0
+        # It has no name, so it is gone even if the process is killed.
+        self._file = TemporaryFile(buffering=0)  # noqa: SIM115
+        self._blocks: list[Block] = []
+        self._runs: list[list[Block]] = []
+        self._rises = self._falls = False
 
     def close(self) -> None:
-        self._database.close()
+        self._file.close()
 
-    def fill(self, entries: Iterable[Entry]) -> None:
-        with _needing_room():
-            self._database.executemany(_INSERT, self._parameters(entries))
-            self._database.execute(f"CREATE INDEX in_order ON entries ({self._order()})")
+    def fill(self, chunks: Iterable[list[Entry]]) -> None:
+        times: list[int] = []
+        for entries in chunks:
+            times = [*times[-1:], *map(time_of, entries)]
+            self._rises = self._rises or any(map(lt, times, times[1:]))
+            self._falls = self._falls or any(map(gt, times, times[1:]))
+            self._blocks += self._write(entries)
+        if self._rises and self._falls:
+            self._runs = [self._write(sorted(run, key=time_of)) for run in self._unsorted_runs()]
 
-    def _parameters(self, entries: Iterable[Entry]) -> Iterator[dict[str, object]]:
-        last_us = None
-        for line, time_us, fingerprint, event, outcome in entries:
-            if last_us is not None:
-                self._rises += time_us > last_us
-                self._falls += time_us < last_us
-            last_us = time_us
-            yield {
-                "line": line,
-                "time_us": time_us,
-                "fingerprint": fingerprint,
-                "labelled": outcome is not None,
-                "content": pickle.dumps((event, outcome)),
-            }
-
-    def _order(self) -> str:
+    def in_order(self) -> Iterator[Entry]:
         """Of two rows with the same time, the lower one came first in a file that has its newest rows on top."""
-        return "time_us, line DESC" if self._falls and not self._rises else "time_us, line"
+        if self._runs:
+            return in_time_order([chain.from_iterable(map(self._read, run)) for run in self._runs])
+        if self._falls:
+            return chain.from_iterable(reversed(self._read(block)) for block in reversed(self._blocks))
+        return chain.from_iterable(map(self._read, self._blocks))
 
-    def in_order(self, *, labelled_only: bool = False) -> Iterator[Spooled]:
-        rows = self._database.execute(
-            "SELECT line, time_us, fingerprint, occurrence, content FROM entries "
-            f"WHERE labelled >= ? ORDER BY {self._order()}",
-            [labelled_only],
-        )
-        for line, time_us, fingerprint, occurrence, content in rows:
-            event, outcome = pickle.loads(content)
-            if fingerprint:
-                event["id"] = f"{fingerprint}-{occurrence}"
-            yield Spooled(line, time_us, event, outcome, len(content))
+    def _unsorted_runs(self) -> Iterator[list[Entry]]:
+        run: list[Entry] = []
+        size_bytes = 0
+        for block in self._blocks:
+            run += self._read(block)
+            size_bytes += block[1]
+            if size_bytes >= RUN_BYTES or block is self._blocks[-1]:
+                yield run
+                run, size_bytes = [], 0
 
-    def mark_refused(self, line: int) -> None:
-        self._database.execute("INSERT OR IGNORE INTO refused VALUES (?)", [line])
+    def _write(self, entries: list[Entry]) -> list[Block]:
+        blocks = []
+        for start in range(0, len(entries), BLOCK_ENTRIES):
+            content = pickle.dumps(entries[start : start + BLOCK_ENTRIES])
+            blocks.append((self._file.tell(), len(content)))
+            try:
+                while content:
+                    content = content[self._file.write(content) :]
+            except OSError as error:
+                problem = f"the rows could not be sorted ({error.strerror})"
+                raise Rejection(f"{problem}; set TMPDIR to a folder with more room") from None
+        return blocks
 
-    def was_refused(self, line: int) -> bool:
-        return bool(self._database.execute("SELECT 1 FROM refused WHERE line = ?", [line]).fetchone())
+    def _read(self, block: Block) -> list[Entry]:
+        offset, size_bytes = block
+        entries: list[Entry] = pickle.loads(os.pread(self._file.fileno(), size_bytes, offset))
+        return entries
 
 
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise Rejection(f"the rows could not be sorted ({error}); set TMPDIR to a folder with more room") from None
+def in_time_order(sources: list[Iterator[Entry]]) -> Iterator[Entry]:
+    """Ties go by the order of the sources."""
+    return sources[0] if len(sources) == 1 else iter(merge(*sources, key=time_of))

@@ -35,7 +35,7 @@ def commit(
 ) -> None:
     move_on(monitor, changes)
     new = append(evaluator, stamp)
-    timers = [timer for timer in evaluator.timers if timer.position > monitor.place]
+    timers = [t for t in evaluator.timers if t.position > monitor.place or t.name in evaluator.recent.set_again]
     places = {timer.position for timer in timers} | {failure.trigger.position for failure in evaluator.failures}
     places.update(place for derived in evaluator.derived for place in derived.causes)
     positions = {

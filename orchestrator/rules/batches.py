@@ -1,7 +1,7 @@
 """A stretch of the log through an evaluator, with the windows that it will need loaded together beforehand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 
 from orchestrator.rules.cache import Slot
@@ -17,13 +17,21 @@ from orchestrator.rules.streams import Stream
 CLOCK = "casewright.clock"
 
 
-def run_batch(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Timer], entries_max: int) -> Event | None:
-    """Returns the first event that was not taken, if the evaluator has fired as many timers as it may."""
+def run_batch(
+    evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Timer], entries_max: int, held: Container[int] = ()
+) -> Event | None:
+    """Returns the first event that was not taken, if the evaluator has fired as many timers as it may.
+
+    The events at the `held` positions do not move the clock.
+    """
     evaluator.resume(timers)
     prepare(evaluator, [event for event in events if event.type != CLOCK], timers)
     untaken = None
     for event in events:
-        if not (evaluator.advance(event.time_us) if event.type == CLOCK else evaluator.take(event)):
+        if event.position in held:
+            if event.type != CLOCK:
+                evaluator.take_at(event, event.position, is_held=True)
+        elif not (evaluator.advance(event.time_us) if event.type == CLOCK else evaluator.take(event)):
             untaken = event
             break
     for cached, stream in evaluator.grown.items():

@@ -79,23 +79,49 @@ class Evaluator:
         """Returns False if it did not get that far, as it may fire no more timers in this batch."""
         if not self.advance(logged.time_us):
             return False
-        self.position = logged.position << SHIFT
-        event = Event(logged.type, logged.id, logged.time_us, logged.fields, self.position)
-        if work := self._see(event):
-            self._work_off(work, event)
+        self.take_at(logged, logged.position)
         return True
+
+    def take_at(self, logged: Event, position: int, is_held: bool = False) -> None:
+        """What was due before it has fired. One that `is_held` leaves the clock alone, and may be late at any time."""
+        if logged.time_us > self.clock_us and not is_held:
+            self._move_clock(logged.time_us)
+        self.position = position << SHIFT
+        event = Event(logged.type, logged.id, logged.time_us, logged.fields, self.position)
+        if work := self._see(event, is_held):
+            self._work_off(work, event, is_held)
+
+    def try_again(self, rule: str, trigger: Event) -> None:
+        """After it failed. It still fires at most once."""
+        for table in self.rules.tables.get(trigger.type, ()):
+            if table.rule != rule:
+                continue
+            try:
+                due_us = self.look(trigger, trigger.time_us).due_us(table)
+            except Rejection as error:
+                self.failures.append(Failure(rule, trigger, str(error)))
+                continue
+            timer = Timer(due_us, trigger.position, rule, table.moment, trigger)
+            if due_us < self.clock_us or due_us == trigger.time_us:
+                self._work_off([Again(table, trigger, due_us)], trigger)
+            elif not self.recent.is_pending(timer) and timer.name not in (other.name for other in self.timers):
+                heappush(self.timers, timer)
+                self.recent.set_again.add(timer.name)
 
     def advance(self, to_us: int) -> bool:
         """Fire what is due before that time, even if the clock is past it, so older history plays in its order."""
-        if self.clock_us == BEGINNING_US:
-            self._set_schedules(to_us)
         timers = self.timers
         while self.timers_left and timers and timers[0].due_us < to_us:
             self.timers_left -= 1
-            self._fire(heappop(timers), to_us)
+            self.fire_next(to_us)
         if self.timers_left and to_us > self.clock_us:
-            self.clock_us = to_us
+            self._move_clock(to_us)
         return self.timers_left > 0
+
+    def _move_clock(self, to_us: int) -> None:
+        if self.clock_us == BEGINNING_US:
+            self._set_schedules(to_us)
+        self.clock_us = to_us
 
     def series_at(self, stream: Stream, key: str, now_us: int) -> Series:
         cached = self.cache.slots.get((stream, key))
@@ -112,7 +138,9 @@ class Evaluator:
         for name, schedule in self._schedules.items():
             heappush(self.timers, Timer(schedule.next_us(from_us), 0, name, 0))
 
-    def _fire(self, timer: Timer, to_us: int) -> None:
+    def fire_next(self, to_us: int) -> None:
+        """The earliest timer, on the clock's way to that time."""
+        timer = heappop(self.timers)
         self.clock_us = max(self.clock_us, timer.due_us)
         self.recent.overdue.discard(timer.name)
         if not timer.position:
@@ -131,7 +159,7 @@ class Evaluator:
         if not self.recent.has(event.type, event.id):
             self._work_off([Derived(event)], event)
 
-    def _work_off(self, work: list[Work], origin: Event) -> None:
+    def _work_off(self, work: list[Work], origin: Event, is_held: bool = False) -> None:
         """Depth first, so that each derived event is in the windows before anything after it is evaluated."""
         pending = work[::-1]
         for _ in range(CASCADE_MAX):
@@ -144,12 +172,12 @@ class Evaluator:
                 self.position = item.event.position = self.position + 1
                 self.derived.append(item)
                 self.recent.derived.add((item.event.type, item.event.id))
-                pending += reversed(self._see(item.event))
+                pending += reversed(self._see(item.event, is_held))
         self.failures.append(
             Failure("", origin, f"it caused more than {CASCADE_MAX:,} evaluations; the rest were left")
         )
 
-    def _see(self, event: Event) -> list[Work]:
+    def _see(self, event: Event, is_held: bool) -> list[Work]:
         """Put it into the windows, and evaluate all its rules on that one state."""
         self._remember(event)
         work: list[Work] = []
@@ -169,7 +197,7 @@ class Evaluator:
                 self.failures.append(Failure(table.rule, event, str(error)))
             finally:
                 self.seconds[table.rule] += perf_counter() - started
-        if event.time_us < self.clock_us:
+        if is_held or event.time_us < self.clock_us:
             work += sorted(self._to_try_again(event), key=lambda again: (again.now_us, again.trigger.position))
         return work
 
@@ -181,8 +209,11 @@ class Evaluator:
                 if cached := slots.get((stream, key)):
                     stream.offer(cached.series, event)
                     self.grown[cached] = stream
+        self._replace_versions(event)
+
+    def _replace_versions(self, event: Event) -> None:
         if (document := self.rules.types[event.type].document(event)) and self.recent.add_version(document, event):
-            mark_replaced(self.recent.versions([document]), self._streams, slots)
+            mark_replaced(self.recent.versions([document]), self._streams, self.cache.slots)
 
     def _set_timer(self, table: Table, trigger: Event, due_us: int, work: list[Work]) -> None:
         if due_us == trigger.time_us:
@@ -196,7 +227,7 @@ class Evaluator:
         started = perf_counter()
         try:
             # A trigger that is tried again may be a version that has been corrected since.
-            if is_replaced(trigger, self.clock_us if again else now_us, self.recent):
+            if is_replaced(trigger, max(self.clock_us, now_us) if again else now_us, self.recent):
                 return []
             derived = self._derive(table, self.look(trigger, now_us, again))
             return [derived] if derived and not (again and self._is_settled(table, trigger, now_us)) else []
@@ -217,7 +248,7 @@ class Evaluator:
     def _derive(self, table: Table, look: Look) -> Derived | None:
         """A rule that reads its own output is never evaluated earlier than the last of it."""
         now_us = look.now_us
-        for stream in table.own_output if now_us < self.clock_us else ():
+        for stream in table.own_output:
             if (key := look.trigger.key(stream.match)) is not None:
                 now_us = max([now_us, *self.series_at(stream, key, now_us).times[-1:]])
         derived = (look if now_us == look.now_us else self.look(look.trigger, now_us)).derive(table)

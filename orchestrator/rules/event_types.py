@@ -1,8 +1,8 @@
 """Events, their declared types, and the check that lets one into the log."""
 
 import reprlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -137,6 +137,20 @@ class EventType:
         if declared.required:
             raise InvalidEvent(name, f"is missing; every {self.name} needs it, as a {declared.kind}")
         return None
+
+
+def merged_types(declarations: Iterable[EventType]) -> dict[str, EventType]:
+    """Several files may declare one type, and use it in different ways. The last declaration counts."""
+    types: dict[str, EventType] = {}
+    for declared in declarations:
+        other = types.get(declared.name, declared)
+        types[declared.name] = replace(
+            declared,
+            keys=declared.keys | other.keys,
+            is_derived=declared.is_derived or other.is_derived,
+            moves_clock=declared.moves_clock or other.moves_clock,
+        )
+    return types
 
 
 def extra_value(name: str, sent: object) -> Value:

@@ -62,6 +62,8 @@ class Recent:
         """Of the stored timers."""
         self.overdue: set[TimerName] = set()
         """The new timers that wait although the clock has passed them."""
+        self.set_again: set[TimerName] = set()
+        """The new timers whose triggers are stored."""
         self._documents: dict[str, list[Event]] = {}
         # By type and what it goes by: how many events are in it, and those of each key. Filled only when asked.
         self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Event]]]] = {}
@@ -85,6 +87,12 @@ class Recent:
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:
         self.load_versions(documents)
         return [(event, document) for document in documents for event in self._documents[document]]
+
+    def forget_before(self, time_us: int) -> None:
+        """For an evaluator that will get no late event, and has no window or timer that goes back further."""
+        self.derived.clear()
+        documents = self._documents.items()
+        self._documents = {name: kept for name, of in documents if (kept := [e for e in of if e.time_us >= time_us])}
 
     def has(self, event_type: str, id: str) -> bool:
         return (event_type, id) in self.derived or self.stored.has(event_type, id)

@@ -16,7 +16,7 @@ from orchestrator.tables.numbers import number_shape, read_number
 from orchestrator.tables.records import shown
 
 # "json" is a nested value, or JSON text in a cell. "any" is the cell as the file has it: text stays text.
-Kind = Literal["string", "number", "boolean", "date", "date and time", "json", "any"]
+Kind = Literal["string", "number", "boolean", "date", "date and time", "json", "json or text", "any"]
 
 # How a column of codes can be spelled: 596.0 for 596.
 AS_FLOATS = "floats"
@@ -146,6 +146,13 @@ def _date(cell: object, order: str) -> date:
     return moment.date()
 
 
+def _json_or_text(text: str, _: str) -> object:
+    try:
+        return decode_json(text)
+    except ValueError:
+        return None if text.lower() in MISSING else text
+
+
 def _as_it_is(cell: object, _: str) -> object:
     match cell:
         case float():
@@ -168,6 +175,7 @@ _READERS: dict[Kind, tuple[Callable[[str, str], Any], Callable[[object, str], An
     "date": (_date, _date),
     "date and time": (read_moment, _moment),
     "json": (lambda text, _: decode_json(text), _as_it_is),
+    "json or text": (_json_or_text, _as_it_is),
     "any": (lambda text, _: text, _as_it_is),
 }
 
