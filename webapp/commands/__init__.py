@@ -12,6 +12,7 @@ from bpmn.errors import Rejection
 # These work on files alone, and start faster without Django.
 FILE_COMMANDS = ("decide", "feel", "new", "score", "train")
 STORE_COMMANDS = (
+    "backtest",
     "backup",
     "restore",
     "demo",
