@@ -1,4 +1,4 @@
-"""The web server, with the scheduler and the workers beside it where there is no Redis."""
+"""The web server, with the scheduler, the workers and the monitor beside it where there is no Redis."""
 
 import gc
 import multiprocessing
@@ -90,7 +90,7 @@ def load_application(greeting: str, beside: str | None) -> Any:
     # would sleep on until it is killed.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     from webapp.wsgi import application
-    from workers import embedded
+    from workers import embedded, monitoring
 
     be_watched()
     if connection.vendor == "postgresql":
@@ -101,6 +101,7 @@ def load_application(greeting: str, beside: str | None) -> Any:
     threading.Thread(target=stop_when_orphaned, name="orphan", daemon=True).start()
     if not settings.REDIS_URL:
         embedded.start_threads(stop)
+        monitoring.start_threads(stop)
     if has_bridge():
         from workers.kafka import bridge
 
@@ -115,7 +116,7 @@ def share_connections() -> None:
     """Else every thread that has ever answered a request would keep one, and PostgreSQL would run out."""
     from workers.handlers import load_handlers
 
-    kept_by_workers = 0 if settings.REDIS_URL else len(load_handlers())
+    kept_by_workers = 0 if settings.REDIS_URL else len(load_handlers()) + 2
     # The pool's own attempts to reconnect back off for minutes. Giving up early lets the next request try at once.
     pool = {"min_size": 1, "max_size": CONNECTIONS_MAX + kept_by_workers, "timeout": 3, "reconnect_timeout": 2}
     connection.close()

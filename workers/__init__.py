@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from orchestrator.processes.leases import Job as Job
     from workers.embedded import drain as drain
     from workers.embedded import settle as settle
+    from workers.extensions import function as function
+    from workers.extensions import provider as provider
     from workers.handlers import BpmnError as BpmnError
     from workers.handlers import handler as handler
 
@@ -16,6 +18,8 @@ _MODULES = {
     "Job": "orchestrator.processes.leases",
     "Rejection": "bpmn.errors",
     "drain": "workers.embedded",
+    "function": "workers.extensions",
+    "provider": "workers.extensions",
     "handler": "workers.handlers",
     "settle": "workers.embedded",
 }

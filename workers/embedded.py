@@ -2,16 +2,25 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from threading import Event, Thread
 
+from orchestrator import monitors
+from orchestrator.events import deliveries
+from orchestrator.monitors import Watchers
 from orchestrator.processes import leases, waking
 from orchestrator.processes.due import do_what_is_due
 from orchestrator.processes.outcomes import Outcome, outcomes_of_events
 from orchestrator.repair.working import work_on_batches
+from workers.deliveries import deliver_some
 from workers.handlers import Handler, load_handlers
 from workers.loops import SWEEP_S, schedule, surviving
+from workers.monitoring import passing_watchers
 from workers.runner import Runner
 from workers.task_mail import keep_mailing
+
+# A derived event or a provider's reply may set off further rules. Live events would do so without end.
+ROUNDS_MAX = 5
 
 
 def start_threads(stop: Event, topics: Sequence[str] | None = None) -> None:
@@ -43,11 +52,12 @@ def start_threads(stop: Event, topics: Sequence[str] | None = None) -> None:
         Thread(target=serve, args=[runner], name=runner.handler.topic).start()
 
 
-def drain(handlers: Mapping[str, Handler] | None = None) -> None:
-    """Do, in this thread, all that can be done now."""
+def drain(handlers: Mapping[str, Handler] | None = None, watchers: Watchers | None = None) -> None:
+    """Do, in this thread, all that can be done now. Watchers that are kept between calls keep their windows."""
     runners = {topic: Runner(handler) for topic, handler in (handlers or load_handlers()).items()}
-    while do_some(runners):
-        pass
+    with nullcontext(watchers) if watchers else passing_watchers() as watching:
+        while do_some(runners) | watching.step() | deliver_some():
+            pass
 
 
 def do_some(runners: dict[str, Runner]) -> bool:
@@ -55,10 +65,12 @@ def do_some(runners: dict[str, Runner]) -> bool:
     return do_what_is_due() | work_on_batches() or jobs > 0
 
 
-def settle(positions: Sequence[int], on_waiting: Callable[[str], None] | None = None) -> list[Outcome]:
+def settle(
+    positions: Sequence[int], on_waiting: Callable[[str], None] | None = None, watchers: Watchers | None = None
+) -> list[Outcome]:
     """Work until no instance that these events started has a job left. Workers elsewhere may take their share."""
     while True:
-        drain()
+        drain(watchers=watchers)
         outcomes = list(outcomes_of_events(positions).values())
         topics = {outcome.topic for outcome in outcomes if outcome.state == "running" and outcome.topic}
         if not topics:
@@ -66,3 +78,16 @@ def settle(positions: Sequence[int], on_waiting: Callable[[str], None] | None = 
         if on_waiting:
             on_waiting(f"waiting for a worker on {', '.join(sorted(topics))}")
         time.sleep(SWEEP_S)
+
+
+def catch_up(on_waiting: Callable[[str], None], watchers: Watchers) -> None:
+    """Work until the rules have seen all that is logged, and what they derive has gone out or has failed to."""
+    for _ in range(ROUNDS_MAX):
+        end = monitors.log_end()
+        drain(watchers=watchers)
+        while waiting := [*monitors.behind(end), *deliveries.untried_targets(end)]:
+            on_waiting(f"waiting for {', '.join(waiting)}")
+            time.sleep(SWEEP_S)
+            drain(watchers=watchers)
+        if monitors.log_end() == end:
+            return

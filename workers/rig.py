@@ -7,16 +7,19 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Min
+from django.db.models import Min, Model
 
 from bpmn.errors import NotFound
 from bpmn.feel import Variables, from_python
-from orchestrator import clock, processes, solutions
-from orchestrator.events import log_events
+from orchestrator import clock, monitors, processes, solutions
+from orchestrator.events import log_events, stored
+from orchestrator.events.models import Delivery
 from orchestrator.processes import apply_one, history, leases, models
 from orchestrator.processes.instances import variables_of
+from orchestrator.rules.times import DEFAULT_ZONE
 from workers.embedded import drain
 from workers.handlers import Handler, load_handlers
+from workers.rule_functions import functions_for
 from workers.runner import LEASE
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
@@ -28,6 +31,7 @@ class Rig:
     def __init__(self, handlers: Mapping[str, Handler] | None = None) -> None:
         self.now = START
         self.handlers = dict(load_handlers() if handlers is None else handlers)
+        self.watchers = monitors.Watchers(functions_for, monitors.ticks.exact_time_us)
 
     def deploy(self, solution: str | Path | Mapping[str, bytes]) -> solutions.Deployed:
         """A path, a shipped example's name, or files by name."""
@@ -56,6 +60,11 @@ class Rig:
         instance = models.Instance.objects.filter(event=logged.position).first()
         return Run(self, instance.id) if instance else None
 
+    def events(self, type: str) -> list[Variables]:
+        """Those of a type, sent or derived, in the order of the log."""
+        logged = stored.between(0, monitors.log_end(), [type])
+        return [event.as_variables(DEFAULT_ZONE) for event, _ in logged]
+
     def runs(self, process: str) -> list["Run"]:
         ids = models.Instance.objects.filter(process=process).order_by("id").values_list("id", flat=True)
         return [Run(self, id) for id in ids]
@@ -66,12 +75,13 @@ class Rig:
 
     def advance_to(self, until: datetime) -> None:
         while self.now < until:
-            columns = {models.Timer: "due", models.Trigger: "due", models.Task: "due", models.Job: "available_at"}
+            columns: dict[type[Model], str] = dict.fromkeys([models.Timer, models.Trigger, models.Task], "due")
+            columns |= dict.fromkeys([models.Job, Delivery], "available_at")
             coming = (
                 model._default_manager.filter(**{f"{column}__gt": self.now}).aggregate(first=Min(column))["first"]
                 for model, column in columns.items()
             )
-            self.now = min([until, *filter(None, coming)])
+            self.now = min([until, *filter(None, coming), *monitors.ticks.coming_after(self.now)])
             self.settle()
 
     def do(self, command: processes.Command) -> Any:
@@ -80,7 +90,8 @@ class Rig:
         return result
 
     def settle(self) -> None:
-        drain(self.handlers)
+        with self.watchers:
+            drain(self.handlers, self.watchers)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """What the deployed rule files declare."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from orchestrator import catalog
 from orchestrator.catalog.contents import remembering
 from orchestrator.catalog.models import Kind
-from orchestrator.rules import EventType, Publication, RuleFile, read_rules
-from orchestrator.rules.topics import Production
-
-Route = Publication | Production
+from orchestrator.rules import EventType, RuleFile, read_rules
+from orchestrator.rules.event_types import merged_types
+from orchestrator.rules.rule_file import Route
 
 rules_of = remembering(read_rules, 128)
 
@@ -20,25 +18,13 @@ def live_rules() -> list[RuleFile]:
 
 
 def event_types() -> dict[str, EventType]:
-    types: dict[str, EventType] = {}
-    for rules in live_rules():
-        for name, declared in rules.event_types.items():
-            other = types.get(name, declared)
-            types[name] = replace(
-                declared,
-                keys=declared.keys | other.keys,
-                is_derived=declared.is_derived or other.is_derived,
-                moves_clock=declared.moves_clock or other.moves_clock,
-            )
-    return types
+    return merged_types(declared for rules in live_rules() for declared in rules.event_types.values())
 
 
 def publications() -> dict[str, list[Route]]:
     """By event type. Two solutions that publish a type alike send one message between them."""
     found: dict[str, list[Route]] = defaultdict(list)
     for rules in live_rules():
-        routes: list[tuple[str, Route]] = [*rules.publications.items(), *rules.productions.items()]
-        for name, publication in routes:
-            if publication not in found[name]:
-                found[name].append(publication)
+        for name, routes in rules.routes.items():
+            found[name] += [route for route in routes if route not in found[name]]
     return dict(found)

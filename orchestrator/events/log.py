@@ -3,20 +3,23 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 from django.conf import settings
 
 from bpmn.errors import Rejection
-from bpmn.feel import Variables, dumps, to_json
+from bpmn.feel import Variables, to_json
 from orchestrator import clock, outbox, processes
 from orchestrator.database import insert_rows, query, transactional
-from orchestrator.events import models, stored
-from orchestrator.events.declared import Route, event_types, publications
+from orchestrator.events import deliveries, loads, models, stored
+from orchestrator.events.declared import event_types, publications
 from orchestrator.events.keys import insert_keys
 from orchestrator.processes.commands import SendMessage
 from orchestrator.rules import Event, EventType, InvalidEvent, Publication
+from orchestrator.rules.admission import admitted_text, contradiction
 from orchestrator.rules.document import unknown
+from orchestrator.rules.rule_file import Route
 from orchestrator.rules.times import to_us
 from orchestrator.rules.topics import Production
 
@@ -44,15 +47,20 @@ class UndeliveredError(Exception):
         self.reasons = reasons
 
 
-def log_events(events: Sequence[Mapping[str, Any]], *, publish: bool = True) -> list[Logged | Rejection]:
-    """One result for each event. Those that are accepted commit together, with all that their messages start."""
+def log_events(
+    events: Sequence[Mapping[str, Any]], *, publish: bool = True, load: str | None = None
+) -> list[Logged | Rejection]:
+    """One result for each event. Those that are accepted commit together, with all that their messages start.
+
+    `load` names the open load that they are part of.
+    """
     types = event_types()
     latest_us = latest_time_us()
     checked = [check(sent, types, latest_us) for sent in events]
     undelivered: dict[Name, Rejection] = {}
     while True:
         try:
-            return append(checked, publications() if publish else None, undelivered)
+            return append(checked, publications() if publish else None, undelivered, load)
         except UndeliveredError as error:
             undelivered |= error.reasons
 
@@ -65,13 +73,7 @@ def check(sent: Mapping[str, Any], types: Mapping[str, EventType], latest_us: in
     try:
         event_type = type_of(sent, types)
         event = event_type.check(sent)
-        if event_type.is_derived:
-            raise InvalidEvent("type", f"{event_type.name} is made by a rule or a schedule, and cannot be sent")
-        if event_type.moves_clock and event.time_us > latest_us:
-            ahead = f"{settings.LIMITS.future_seconds:,} seconds ahead (CASEWRIGHT_LIMIT_FUTURE_SECONDS)"
-            raise InvalidEvent("time", f"is more than {ahead}, and would move the rules' clock; check its date")
-        text = dumps(event.fields)
-        settings.LIMITS.check("event_bytes", len(text.encode()), "the event's size in bytes")
+        text = admitted_text(event_type, event, latest_us, settings.LIMITS)
         return Checked(event_type, event, text, event_type.document(event))
     except Rejection as rejection:
         return rejection.with_traceback(None)
@@ -93,6 +95,7 @@ def append(
     batch: Sequence[Checked | Rejection],
     routes: Mapping[str, list[Route]] | None,
     undelivered: Mapping[Name, Rejection],
+    load: str | None = None,
 ) -> list[Logged | Rejection]:
     """Without `routes` the events are history: neither they nor what they derive is published."""
     log = stored.lock_log()
@@ -114,11 +117,15 @@ def append(
     if new:
         log.save(update_fields=["position"])
         insert(new)
+        first = new[0].event.position
+        if load:
+            loads.note_batch(load, first, log.position)
         if routes is None:
-            models.Quiet.objects.create(first=new[0].event.position, last=log.position)
+            models.Quiet.objects.create(first=first, last=log.position, loaded_us=to_us(clock.now()))
         else:
             send_messages(new, routes, {})
             send_records(new, routes)
+            deliveries.add([item.event for item in new], routes)
     return results
 
 
@@ -132,11 +139,7 @@ def already_logged(events: Collection[Event]) -> dict[Name, Event | int]:
 def repeat(item: Checked, logged: Event | int) -> Logged | Rejection:
     if isinstance(logged, int):
         return Logged(logged, repeated=True)
-    if field := item.type.difference(item.event, logged):
-        return InvalidEvent(
-            field, f"differs from that of the {logged.type} already logged as {logged.id}; a new event needs a new id"
-        )
-    return Logged(logged.position, repeated=True)
+    return contradiction(item.type, item.event, logged) or Logged(logged.position, repeated=True)
 
 
 def insert(new: Sequence[Checked]) -> None:
@@ -175,5 +178,8 @@ def send_records(new: Sequence[Checked], routes: Mapping[str, list[Route]]) -> N
 def record(item: Checked, production: Production) -> tuple[str, str | None, str]:
     event = item.event
     key = production.key and (event.id if production.key == "id" else event.key(production.key))
-    envelope = {name: value for name, value in event.envelope(item.type.zone).items() if name != "position"}
-    return production.topic, key, to_json(envelope | event.fields)
+    return production.topic, key, to_json(as_sent(event, item.type.zone))
+
+
+def as_sent(event: Event, zone: ZoneInfo) -> Variables:
+    return {name: value for name, value in event.envelope(zone).items() if name != "position"} | event.fields

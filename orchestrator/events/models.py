@@ -35,6 +35,41 @@ class Quiet(models.Model):
 
     first = models.BigIntegerField()
     last = models.BigIntegerField(primary_key=True)
+    loaded_us = models.BigIntegerField(default=0)
+
+
+class OpenLoad(models.Model):
+    """A file that is being loaded."""
+
+    name = models.TextField(primary_key=True)
+    position = models.BigIntegerField(help_text="Where the log ended when it last wrote.")
+    open_until = models.DateTimeField()
+
+
+class Interlude(models.Model):
+    """A stretch of the log that others wrote while a load was open."""
+
+    first = models.BigIntegerField()
+    last = models.BigIntegerField(db_index=True)
+
+
+class Delivery(models.Model):
+    """An event on its way to a URL or a data provider. It is deleted when it has arrived, or is set aside."""
+
+    position = models.BigIntegerField()
+    route = models.TextField(help_text="A Post or a Call, in JSON.")
+    attempts = models.IntegerField(help_text="Fences off a worker whose lease has run out.")
+    available_at = models.DateTimeField(db_index=True)
+    error = models.TextField(null=True, help_text="Why the last attempt failed.")
+
+
+class Answer(models.Model):
+    """The cache of data providers. The answer itself is in the log, and goes when that is erased."""
+
+    question = models.TextField(primary_key=True, help_text="A digest.")
+    position = models.BigIntegerField(db_index=True, help_text="Of the reply.")
+    fields = models.JSONField(help_text="The names of those that the provider gave.")
+    asked_at = models.DateTimeField()
 
 
 class Lookup(models.Model):

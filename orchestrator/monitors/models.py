@@ -14,6 +14,9 @@ class Monitor(models.Model):
     commits = models.BigIntegerField(default=0, help_text="Fences off a holder that another has replaced.")
     holder = models.TextField(default="")
     held_until = models.DateTimeField(null=True)
+    stalls = models.IntegerField(default=0, help_text="Holders in a row that lost it before they had done anything.")
+    error = models.TextField(null=True, help_text="Why it cannot get past its next event.")
+    figures = models.JSONField(default=dict, help_text="By rule, since the start: `seconds`, `firings`, `failures`.")
 
 
 class Takeover(models.Model):
@@ -50,10 +53,30 @@ class Derivation(models.Model):
 
 
 class RuleFailure(models.Model):
-    """An event that was set aside, as a rule could not be evaluated for it or its message could not be sent."""
+    """An event that was set aside, as a rule could not be evaluated for it or it could not be published."""
 
-    monitor = models.ForeignKey(Monitor, models.CASCADE, related_name="failures")
-    rule = models.TextField()
+    class Step(models.TextChoices):
+        RULE = "rule"
+        MESSAGE = "message"
+        URL = "url"
+        CALL = "call"
+
+    monitor = models.ForeignKey(Monitor, models.CASCADE, null=True, related_name="failures")
+    step = models.TextField(choices=Step, db_default=Step.RULE.value)
+    rule = models.TextField(help_text="Or the type of the event that was to be published.")
     position = models.BigIntegerField(db_index=True)
     reason = models.TextField()
     failed_at = models.DateTimeField()
+    is_retried = models.BooleanField(db_default=False, help_text="It waits for its monitor to evaluate it again.")
+
+    class Meta:
+        indexes = [models.Index(fields=["monitor"], condition=models.Q(is_retried=True), name="failure_retried")]
+
+
+class Partition(models.Model):
+    """How far Kafka has been read."""
+
+    pk = models.CompositePrimaryKey("topic", "number")
+    topic = models.TextField()
+    number = models.IntegerField()
+    read_until_us = models.BigIntegerField(help_text="All that it held at this time has been stored.")

@@ -1,121 +1,145 @@
-"""Following the log with each rule file, a batch at a time. Any number of processes may try; one holds each file."""
+"""Who follows the log with which rule file. Any number of processes may try; one holds each file."""
 
+import logging
+import os
 import secrets
+import socket
+from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Self
 
-from django.conf import settings
 from django.db.models import Q
 
 from bpmn.feel import Scope
 from orchestrator import clock
 from orchestrator.catalog.models import Version
-from orchestrator.database import query
-from orchestrator.events import index_keys, rules_of, stored
-from orchestrator.events.models import Quiet
+from orchestrator.database import query, transactional
+from orchestrator.database.transactions import is_outage
+from orchestrator.events import loads
 from orchestrator.monitors import ticks
-from orchestrator.monitors.committing import Replaced, commit, move_on
+from orchestrator.monitors.committing import Replaced
+from orchestrator.monitors.following import BATCH_FIRST, Follower
 from orchestrator.monitors.models import Monitor
-from orchestrator.monitors.past import MonitorPast
-from orchestrator.monitors.takeovers import reign
-from orchestrator.rules.batches import CLOCK, run_batch
-from orchestrator.rules.evaluator import Evaluator
-from orchestrator.rules.firing import id_for
-from orchestrator.rules.recent import Timer
+from orchestrator.processes.writes import storable
+from orchestrator.rules.derivations import RuleSet
+
+logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=10)
-BATCH = 5000
-TIMERS_MAX = 10_000
+STALLS_MAX = 6
+PAUSE_AFTER_CRASH = timedelta(seconds=5)
 
 
 class Watchers:
-    """This process's share of the monitors. `functions` gives those that a version's rules may call."""
+    """This process's share of the monitors. Leaving a `with` block frees them, and keeps their windows.
 
-    def __init__(self, functions: Callable[[Version], Scope], may_tick: Callable[[], bool] = lambda: True) -> None:
-        self.name = secrets.token_hex(8)
-        self.functions, self.may_tick = functions, may_tick
-        # By monitor: the version, commit and log that an evaluator's windows are right for.
-        self.evaluators: dict[int, tuple[tuple[int, int, str], Evaluator]] = {}
+    `functions` gives those that a version's rules may call. Without `time_us`, only events move the clocks.
+    """
 
-    def step(self) -> bool:
+    def __init__(
+        self, functions: Callable[[Version], Scope], time_us: Callable[[Monitor, RuleSet], int] | None = None
+    ) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
+        self.time_us = time_us
+        self.followers: dict[int, Follower] = defaultdict(lambda: Follower(functions))
+        self.paused_until: dict[int, datetime] = {}
+        self.has_held = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.has_held:
+            Monitor.objects.filter(holder=self.name).update(holder="", held_until=None)
+            self.has_held = False
+
+    def step(self, only_events: bool = False) -> bool:
         """One batch for each file that nobody else holds. Says whether there was any."""
-        return sum(map(self.step_one, Monitor.objects.order_by("id"))) > 0
+        monitors = list(Monitor.objects.order_by("id"))
+        logs = query("SELECT stamp, position FROM orchestrator_log") if monitors else []
+        if monitors and not only_events:
+            loads.close_lapsed()
+        for gone in self.followers.keys() - {monitor.id for monitor in monitors}:
+            del self.followers[gone]
+        done = 0
+        for monitor in monitors:
+            if done:
+                # The batch before took time, and may have added to the log.
+                monitor = Monitor.objects.filter(id=monitor.id).first() or monitor
+            done += self.step_one(monitor, *logs[0], only_events)
+        return done > 0
 
-    def step_one(self, monitor: Monitor) -> bool:
-        if not self.hold(monitor):
-            self.evaluators.pop(monitor.id, None)
+    def keep_leases(self) -> None:
+        """Also while there is nothing to do, so that the windows stay where they are in memory."""
+        for monitor in Monitor.objects.order_by("id"):
+            self.hold(monitor)
+
+    def step_one(self, monitor: Monitor, stamp: str, end: int, only_events: bool) -> bool:
+        now = clock.now()
+        if self.is_anothers(monitor):
+            self.followers.pop(monitor.id, None)
             return False
-        [(stamp, end)] = query("SELECT stamp, position FROM orchestrator_log")
-        if monitor.position < end:
-            try:
-                self.follow(monitor, stamp, end)
-            except Replaced:
-                self.evaluators.pop(monitor.id, None)
+        if self.paused_until.get(monitor.id, now) > now:
+            return False
+        try:
+            if monitor.position < end:
+                if self.hold(monitor):
+                    self.followers[monitor.id].follow(monitor, stamp, end)
+                return True
+            return not only_events and (self.retry(monitor, stamp) or self.tick(monitor))
+        except Replaced:
             return True
-        return ticks.is_idle(monitor) and self.may_tick() and ticks.tick(monitor)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            return self.survive(monitor, error)
 
-    def release(self) -> None:
-        Monitor.objects.filter(holder=self.name).update(holder="", held_until=None)
+    def retry(self, monitor: Monitor, stamp: str) -> bool:
+        if is_asked := monitor.failures.filter(is_retried=True).exists() and self.hold(monitor):
+            self.followers[monitor.id].retry(monitor, stamp)
+        return is_asked
+
+    def tick(self, monitor: Monitor) -> bool:
+        """Log the time, if anything is due by then."""
+        if not self.time_us or not (rules := ticks.rules_for(monitor)):
+            return False
+        time_us = self.time_us(monitor, rules)
+        if is_due := ticks.next_due_us(monitor, rules) < time_us and self.hold(monitor):
+            ticks.log_time(monitor, time_us)
+        return is_due
+
+    def survive(self, monitor: Monitor, error: Exception) -> bool:
+        """Go as far as the event that causes it, and wait there: to skip it could lose any number of timers."""
+        follower = self.followers[monitor.id]
+        if follower.size > 1:
+            follower.size //= 4 if follower.size >= 4 else 2
+            return True
+        logger.error("the rules of %s cannot go on, and will try again", monitor.key, exc_info=error)
+        Monitor.objects.filter(id=monitor.id).update(error=storable(f"{type(error).__name__}: {error}"))
+        self.paused_until[monitor.id] = clock.now() + PAUSE_AFTER_CRASH
+        return False
+
+    def is_anothers(self, monitor: Monitor) -> bool:
+        return monitor.holder != self.name and monitor.held_until is not None and monitor.held_until > clock.now()
 
     def hold(self, monitor: Monitor) -> bool:
         now = clock.now()
-        if monitor.held_until and monitor.held_until > now + (
-            LEASE / 2 if monitor.holder == self.name else timedelta()
-        ):
-            return monitor.holder == self.name
-        free = Q(holder=self.name) | Q(held_until=None) | Q(held_until__lte=now)
+        is_own = monitor.holder == self.name
+        if self.is_anothers(monitor) or (is_own and monitor.held_until and monitor.held_until > now + LEASE / 2):
+            return is_own
         # Counting it as a commit stops whoever held it before, in whatever batch they are.
-        commits = monitor.commits + (monitor.holder not in ("", self.name))
-        taken = Monitor.objects.filter(free, id=monitor.id, commits=monitor.commits)
-        monitor.commits = commits
-        return bool(taken.update(holder=self.name, held_until=now + LEASE, commits=commits))
-
-    def follow(self, monitor: Monitor, stamp: str, end: int) -> None:
-        version, reign_end = reign(monitor)
-        quiet, stretch_end = stretch_after(monitor.position)
-        last = min(filter(None, (end, monitor.position + BATCH, reign_end, stretch_end)))
-        rules = rules_of(version).rule_set if version else None
-        if version is None or rules is None:
-            move_on(monitor, {"position": last})
-            return
-        past = MonitorPast(monitor, rules)
-        # It is taken out while it changes, so that an error half-way leaves no half-filled windows behind.
-        state, evaluator = self.evaluators.pop(monitor.id) if monitor.id in self.evaluators else (None, None)
-        if evaluator is None or state != (version.id, monitor.commits, stamp):
-            index_keys(rules_of(version))
-            evaluator = Evaluator(rules, self.functions(version), settings.LIMITS.event_bytes)
-        evaluator.begin(past, monitor.clock_us, monitor.place, TIMERS_MAX)
-        events = [event for event, _ in stored.between(monitor.position, last, [*rules.inputs, CLOCK])]
-        events = [event for event in events if event.type != CLOCK or event.fields["rules"] == monitor.key]
-        timers = past.timers_before(max(event.time_us for event in events), TIMERS_MAX) if events else []
-        untaken = run_batch(evaluator, events, unfired(timers), settings.LIMITS.window_entries)
-        now = clock.now()
-        changes: dict[str, object] = {
-            "position": untaken.position - 1 if untaken else last,
-            "place": evaluator.position,
-            "clock_us": evaluator.clock_us,
-            "held_until": now + LEASE,
-        }
-        if any(event.type != CLOCK for event in events):
-            changes["fed_at"] = now
-        commit(monitor, changes, stamp, version.id, evaluator, past, quiet)
-        self.evaluators[monitor.id] = (version.id, monitor.commits + 1, stamp), evaluator
-
-
-def stretch_after(position: int) -> tuple[bool, int | None]:
-    """Whether the next event was logged as history, and the last position of which the same holds."""
-    quiet = Quiet.objects.filter(last__gt=position).order_by("last").first()
-    if quiet is None:
-        return False, None
-    return (True, quiet.last) if quiet.first <= position + 1 else (False, quiet.first - 1)
-
-
-def unfired(timers: list[Timer]) -> list[Timer]:
-    """After a new version has shortened a delay, a late event may have fired a rule whose timer was still set."""
-    ids = {timer.name: id_for(timer.moment, timer.trigger) for timer in timers if timer.trigger}
-    for rule in {timer.rule for timer in timers}:
-        logged = stored.with_ids(rule, [ids[t.name] for t in timers if t.rule == rule and t.trigger])
-        for timer in timers:
-            if timer.rule == rule and ids.get(timer.name) in logged:
-                timer.trigger = None
-    return timers
+        is_seized = monitor.holder not in ("", self.name)
+        commits = monitor.commits + is_seized
+        # That batch may have been too long for any lease. So each who seizes it in a row does less, in more time.
+        stalls = min(monitor.stalls + 1, STALLS_MAX) if is_seized else 0
+        until = now + LEASE * 2 ** max(stalls - 1, 0)
+        free = Q(holder=self.name) | Q(held_until=None) | Q(held_until__lte=now)
+        unchanged = Monitor.objects.filter(free, id=monitor.id, commits=monitor.commits)
+        if not transactional(unchanged.update)(holder=self.name, held_until=until, commits=commits, stalls=stalls):
+            return False
+        if is_seized:
+            logger.warning("took over the rules of %s from %s, whose lease had run out", monitor.key, monitor.holder)
+            self.followers[monitor.id].size = max(1, BATCH_FIRST >> 2 * (stalls - 1))
+        monitor.commits, self.has_held = commits, True
+        return True

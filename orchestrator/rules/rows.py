@@ -1,12 +1,12 @@
 """Reading the `rules` of a rule file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
-from bpmn.feel import ExpressionError, parse
+from bpmn.feel import Call, ExpressionError, Name, parse, walk
 from orchestrator.rules.declarations import checked_name, read_key, read_length_us
 from orchestrator.rules.derivations import Formula, Once, Row
 from orchestrator.rules.document import Entry, MistakeError
@@ -16,6 +16,7 @@ from orchestrator.rules.names import Shape, shape_of, words
 from orchestrator.rules.parameters import description_in
 from orchestrator.rules.planning import Planner
 
+SCORE = "score"
 OPTIONS = ("after", "at", "let", "when", "once", "identity", "because", "description")
 VALUE_IN_WORDS = re.compile(r"\{([^{}]+)\}")
 # A kind is passed along one rule of a chain each time. Past this, a field just holds `any`.
@@ -136,3 +137,17 @@ def read_once(entry: Entry, made: EventType, planner: Planner) -> Once:
 def read_words(entry: Entry, planner: Planner) -> tuple[str | Formula, ...]:
     parts = VALUE_IN_WORDS.split(" ".join(entry.text().split()))
     return tuple(planner.compile(replace_value(entry, part))[0] if n % 2 else part for n, part in enumerate(parts))
+
+
+def count_arguments(rows: Iterable[Row], functions: Collection[str]) -> dict[str, int]:
+    """How many each of these functions is called with. FEEL itself would answer a wrong number with null."""
+    counts: dict[str, int] = {}
+    for row in rows:
+        for formula in (row.at, row.when, *(formula for _, formula in (*row.let, *row.emit)), *row.because):
+            for node in walk(parse(formula.expression.text, functions)) if isinstance(formula, Formula) else ():
+                if isinstance(node, Call) and isinstance(node.function, Name) and node.function.name in functions:
+                    name, given = node.function.name, len(node.arguments)
+                    if node.keywords or given != counts.setdefault(name, 2 if name == SCORE else given):
+                        how = 'as in score("model", {amount: event.amount})' if name == SCORE else "as elsewhere"
+                        raise MistakeError(row.line, f"give `{name}` its arguments by position, as many {how}")
+    return counts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeVar
 
 from bpmn.errors import Finding, InvalidFiles
@@ -20,14 +21,25 @@ from orchestrator.rules.event_types import EventType
 from orchestrator.rules.features import FeatureSet
 from orchestrator.rules.parameters import Parameter, read_parameter
 from orchestrator.rules.planning import Planner
-from orchestrator.rules.rows import derived_type, infer_kinds, read_rule
+from orchestrator.rules.rows import SCORE, count_arguments, derived_type, infer_kinds, read_rule
 from orchestrator.rules.tabulating import idle_rows, tabulate
 from orchestrator.rules.times import DEFAULT_ZONE
-from orchestrator.rules.topics import Consumed, Production, read_consumed, read_message, read_production
+from orchestrator.rules.topics import (
+    Call,
+    Consumed,
+    Post,
+    Production,
+    read_call,
+    read_consumed,
+    read_message,
+    read_post,
+    read_production,
+)
 from orchestrator.rules.windows import Window
 
 T = TypeVar("T")
-SCORE = "score"
+# Where an event can be published, and what else may be said of each.
+TARGETS = {"message": ["correlate"], "topic": ["key"], "url": ["credential"], "call": ["reply", "with", "cache"]}
 
 
 @dataclass(frozen=True)
@@ -38,14 +50,16 @@ class Publication:
     correlate: str | None = None
 
 
+Route = Publication | Production | Post | Call
+
+
 @dataclass(frozen=True)
 class RuleFile:
     event_types: dict[str, EventType]
     windows: dict[str, Window]
     feature_sets: dict[str, FeatureSet]
-    publications: dict[str, Publication]
-    """By the name of the event type, as are the productions."""
-    productions: dict[str, Production]
+    routes: dict[str, list[Route]]
+    """By the name of the event type."""
     consumed: dict[str, Consumed]
     """By Kafka topic."""
     parameters: dict[str, Parameter]
@@ -53,12 +67,26 @@ class RuleFile:
     """None if it derives nothing."""
     warnings: list[Finding]
 
+    def routes_of(self, kind: type[T]) -> dict[str, T]:
+        return {name: route for name, routes in self.routes.items() for route in routes if isinstance(route, kind)}
+
+    @property
+    def publications(self) -> dict[str, Publication]:
+        return self.routes_of(Publication)
+
+    @property
+    def productions(self) -> dict[str, Production]:
+        return self.routes_of(Production)
+
     @property
     def lookups(self) -> set[tuple[str, str]]:
         """Each event type with a field that its events are found by, which is empty for a global window."""
         by_windows = {(name, window.by) for window in self.windows.values() for name in window.of}
         by_windows |= {(name, of.by) for of in (self.rule_set.streams if self.rule_set else ()) for name in of.of}
-        return by_windows | {(name, sent.correlate) for name, sent in self.publications.items() if sent.correlate}
+        found = by_windows | {(name, sent.correlate) for name, sent in self.publications.items() if sent.correlate}
+        # An entity's page shows all events that name it.
+        entities = {by for _, by in found} if self.rule_set else set()
+        return found | {(name, by) for name, known in self.event_types.items() for by in entities & known.fields.keys()}
 
 
 def read_rules(file: str, content: bytes) -> RuleFile:
@@ -99,17 +127,14 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     infer_kinds(undeclared, planner)
     rules = read_each("rules", lambda entry: read_rule(entry, planner))
     types = planner.types
+    count_arguments(chain(*rules.values()), functions)
     feature_sets = read_each("features", lambda entry: read_feature_set(entry, Planner(types, windows, parameters)))
-    published = read_each("publish", lambda entry: read_published(entry, types))
-    publications = {name: message for name, (message, _) in published.items() if message}
-    productions = {name: record for name, (_, record) in published.items() if record}
+    routes = read_each("publish", lambda entry: read_routes(entry, types))
     consumed = read_each("consume", lambda entry: read_consumed(entry, types))
     derives = any(known.is_derived for known in types.values())
     rule_set = tabulate(rules, types, planner.streams(), zone, functions) if derives else None
     warnings = [Finding(file, why, row.rule, row.line) for row, why in idle_rows(rules)]
-    return with_keys(
-        RuleFile(types, windows, feature_sets, publications, productions, consumed, parameters, rule_set, warnings)
-    )
+    return with_keys(RuleFile(types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings))
 
 
 def read_functions(entry: Entry | None, taken: set[str]) -> tuple[str, ...]:
@@ -136,20 +161,27 @@ def read_feature_set(entry: Entry, planner: Planner) -> FeatureSet:
     return FeatureSet(checked_name(entry), trigger, labels, planner.streams(), tuple(steps))
 
 
-def read_published(entry: Entry, types: Mapping[str, EventType]) -> tuple[Publication | None, Production | None]:
+def read_routes(entry: Entry, types: Mapping[str, EventType]) -> list[Route]:
     if entry.name not in types:
         raise entry.mistake(unknown("event", entry.name, types))
-    options = entry.options([], ["message", "correlate", "topic", "key"], unsupported=["url", "call", "reply", "cache"])
-    for detail, target in (("correlate", "message"), ("key", "topic")):
-        if detail in options and target not in options:
-            raise entry.mistake(f"`{target}` is missing; add it, or remove `{detail}`")
+    event_type = types[entry.name]
+    options = entry.options(optional=[name for target, details in TARGETS.items() for name in (target, *details)])
+    for target, details in TARGETS.items():
+        if target not in options and (given := [detail for detail in details if detail in options]):
+            raise entry.mistake(f"`{target}` is missing; add it, or remove `{given[0]}`")
     if not options:
-        raise entry.mistake("`message` is missing; add it, or a Kafka `topic`")
-    correlate = read_key(options["correlate"], [types[entry.name]]) if "correlate" in options else None
-    return (
-        Publication(read_message(options["message"]), correlate) if "message" in options else None,
-        read_production(options, types[entry.name]) if "topic" in options else None,
-    )
+        raise entry.mistake("`message` is missing; add it, or a Kafka `topic`, a `url` or a provider to `call`")
+    routes: list[Route] = []
+    if "message" in options:
+        correlate = read_key(options["correlate"], [event_type]) if "correlate" in options else None
+        routes.append(Publication(read_message(options["message"]), correlate))
+    if "topic" in options:
+        routes.append(read_production(options, event_type))
+    if "url" in options:
+        routes.append(read_post(options))
+    if "call" in options:
+        routes.append(read_call(options, event_type, types))
+    return routes
 
 
 def with_keys(rules: RuleFile) -> RuleFile:

@@ -68,14 +68,19 @@ def tables_of(rows: Sequence[Row], readings: Readings) -> Iterator[Table]:
 
 
 def refuse_cycles(rules: Rules) -> None:
+    if cycle := endless_cycle(rules):
+        message = f"these set each other off without end: {' -> '.join(cycle)}; give one of them an `after`"
+        raise MistakeError(rules[cycle[0]][0].line, message)
+
+
+def endless_cycle(rules: Rules) -> list[str]:
     """`at` is no delay that counts, as its time may have passed."""
     causes = {rule: {name for row in rows if not row.after_us for name in row.each} for rule, rows in rules.items()}
     try:
         TopologicalSorter(causes).prepare()
     except CycleError as error:
-        cycle = error.args[1]
-        message = f"these set each other off without end: {' -> '.join(cycle)}; give one of them an `after`"
-        raise MistakeError(rules[cycle[0]][0].line, message) from None
+        return list(error.args[1])
+    return []
 
 
 def idle_rows(rules: Rules) -> Iterator[tuple[Row, str]]:

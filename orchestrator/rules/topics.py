@@ -1,10 +1,11 @@
-"""What a rule file says of Kafka: what the records of a topic become, and which events go out."""
+"""What a rule file says of the outside: what a Kafka topic's records become, and where events go."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from orchestrator.rules.declarations import read_key
+from orchestrator.rules.declarations import read_key, read_length_us
 from orchestrator.rules.document import Entry
 from orchestrator.rules.event_types import KEY_LENGTH_MAX, EventType
 
@@ -39,6 +40,24 @@ class Production:
 
     topic: str
     key: str | None
+
+
+@dataclass(frozen=True)
+class Post:
+    """A URL that each event of a type is posted to."""
+
+    url: str
+    credential: str | None
+
+
+@dataclass(frozen=True)
+class Call:
+    """A data provider, which is given the `fields` of each event of a type. Its answer is logged as a `reply`."""
+
+    provider: str
+    fields: tuple[str, ...]
+    reply: str
+    cache_us: int
 
 
 def read_consumed(entry: Entry, types: Mapping[str, EventType]) -> Consumed:
@@ -77,6 +96,31 @@ def read_message(entry: Entry) -> str:
 def read_production(options: Mapping[str, Entry], event_type: EventType) -> Production:
     topic, key = checked_topic(options["topic"], options["topic"].text()), options.get("key")
     return Production(topic, key_field(key, event_type) if key else None)
+
+
+def read_post(options: Mapping[str, Entry]) -> Post:
+    entry, credential = options["url"], options.get("credential")
+    try:
+        url = urlsplit(entry.text())
+        is_fit = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.netloc
+    except ValueError:
+        is_fit = False
+    if not is_fit:
+        raise entry.mistake("a URL begins with http:// or https://, and holds no password; name a `credential`")
+    if credential and not credential.text().isidentifier():
+        raise credential.mistake("`credential` is a name, such as crm for CASEWRIGHT_CREDENTIAL_CRM, not the secret")
+    return Post(entry.text(), credential.text() if credential else None)
+
+
+def read_call(options: Mapping[str, Entry], event_type: EventType, types: Mapping[str, EventType]) -> Call:
+    if "reply" not in options:
+        raise options["call"].mistake("`reply` is missing; add it, with the event that the provider's answer becomes")
+    reply = types[options["reply"].choice("event", types)]
+    if reply.is_derived or reply is event_type:
+        raise options["reply"].mistake(f"{reply.name} cannot be the reply; declare an event for it under `events`")
+    fields = options["with"].choices("field", event_type.fields) if "with" in options else tuple(event_type.fields)
+    cache_us = read_length_us(options["cache"], shortest_us=0) if "cache" in options else 0
+    return Call(options["call"].text(), fields, reply.name, cache_us)
 
 
 def key_field(entry: Entry, event_type: EventType) -> str:

@@ -23,6 +23,7 @@ STORE_COMMANDS = (
     "ingest",
     "kafka",
     "lint",
+    "monitor",
     "reactive_fraud",
     "scenarios",
     "scheduler",

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from orchestrator import scoring
 from orchestrator.processes import leases, models
+from workers.deliveries import deliver_some
 from workers.embedded import do_some
 from workers.handlers import Handler, load_handlers
 from workers.rig import Rig
@@ -44,7 +45,8 @@ class Stage(Rig):
                     is_busy |= self.answer_job(id, topic, self.stand_ins[place])
                 elif topic in self.handlers:
                     is_busy |= self.run_job(id, self.handlers[topic])
-            is_busy |= do_some({})
+            with self.watchers:
+                is_busy |= do_some({}) | self.watchers.step() | deliver_some(reaches_outside=False)
 
     def answer_job(self, id: int, topic: str, result: object) -> bool:
         """`result` is what a handler would return or raise."""

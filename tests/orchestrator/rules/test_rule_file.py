@@ -89,7 +89,7 @@ def test_event_types_declared_alike_are_equal_whatever_uses_them():
         pytest.param("/ total", "+ 1" * 1500, 12, "flatten it", id="long"),
         ("share:", "day:", 12, "`day` already has a meaning"),
         ("  Pay: {message", "  Pya: {message", 14, "unknown event `Pya`"),
-        ("message: Paid", "url: paid", 14, "`url` is not supported yet"),
+        ("message: Paid", "message: Paid, url: paid", 14, "a URL begins with http"),
         ("message: Paid", 'message: "\\0"', 14, "printable"),
         ("correlate: card", "correlate: cards", 14, "did you mean `card`"),
         ("last: P1D}", "last: P1D", 7, "not valid YAML"),

@@ -1,0 +1,43 @@
+"""How far the monitors have come, for any process to read."""
+
+from collections import Counter
+
+from orchestrator.database import query
+from orchestrator.monitors.models import Monitor, RuleFailure
+from orchestrator.rules.evaluator import Evaluator
+
+Figures = dict[str, dict[str, float]]
+
+
+def log_end() -> int:
+    return int(query("SELECT coalesce(max(position), 0) FROM orchestrator_log")[0][0])
+
+
+def behind(position: int) -> list[str]:
+    """The files whose rules are on their way there."""
+    on_the_way = Monitor.objects.filter(position__lt=position, error=None)
+    return [f"the rules of {key}" for key in on_the_way.values_list("key", flat=True)]
+
+
+def stuck() -> dict[str, str | None]:
+    return dict(Monitor.objects.exclude(error=None).values_list("key", "error"))
+
+
+def derived_after(position: int) -> Counter[str]:
+    joined = "orchestrator_derivation d JOIN orchestrator_event e ON e.position = d.position"
+    return Counter(dict(query(f"SELECT e.type, count(*) FROM {joined} WHERE d.position > %s GROUP BY 1", position)))
+
+
+def failures_after(position: int) -> Counter[str]:
+    failures = RuleFailure.objects.filter(position__gt=position).values_list("rule", "reason")
+    return Counter(f"{rule}: {reason}" for rule, reason in failures.iterator())
+
+
+def with_batch(figures: Figures, evaluator: Evaluator) -> Figures:
+    firings = Counter(derived.event.type for derived in evaluator.derived)
+    failures = Counter(failure.rule for failure in evaluator.failures)
+    batch = {"seconds": evaluator.seconds, "firings": firings, "failures": failures}
+    return {
+        rule: {name: figures.get(rule, {}).get(name, 0) + counts[rule] for name, counts in batch.items()}
+        for rule in evaluator.rules.rules
+    }
