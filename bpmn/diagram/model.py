@@ -213,6 +213,7 @@ class Flow:
     source: str
     target: str
     condition: Expression | None = None
+    line: int | None = None
 
 
 @dataclass(eq=False)

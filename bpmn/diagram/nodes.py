@@ -181,7 +181,7 @@ def _connect(tag: Tag, nodes: dict[str, Element]) -> None:
             _pass_hooks(source, target, name)
     finally:
         # Connected even if its condition is refused, or the elements at its ends would be blamed too.
-        flow = Flow(name, source.id, target.id, condition)
+        flow = Flow(name, source.id, target.id, condition, tag.line)
         source.outgoing.append(flow)
         target.incoming.append(flow)
 

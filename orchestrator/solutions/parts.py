@@ -8,9 +8,9 @@ from typing import Any
 
 from django.conf import settings
 
+from bpmn.analysis import check_diagram
 from bpmn.calendars import read_calendar
-from bpmn.diagram import read_diagram
-from bpmn.dmn import DmnFiles
+from bpmn.dmn import DmnFiles, analyse
 from bpmn.errors import Finding, InvalidFiles
 from bpmn.forms import read_form
 from orchestrator.catalog import Artifact
@@ -61,7 +61,7 @@ def parts_in(file: str, files: Mapping[str, bytes], dmn: DmnFiles, warnings: lis
 
     match kind:
         case Kind.PROCESS:
-            diagram = read_diagram(file, content)
+            diagram = check_diagram(file, content)
             warnings += diagram.warnings
             yield from (part(process.key, process, process.name) for process in diagram.processes)
             yield from starmap(Part, forms_of_diagram(file, diagram.forms, files, warnings))
@@ -69,6 +69,7 @@ def parts_in(file: str, files: Mapping[str, bytes], dmn: DmnFiles, warnings: lis
             read = dmn.read(file)
             warnings += read.warnings
             yield from (part(each.key, each, each.name, tuple(read.imports.items())) for each in read.decisions())
+            warnings += [finding for node in read.nodes.values() for finding in analyse(node)]
         case Kind.FORM:
             form = read_form(file, content)
             warnings += form.warnings

@@ -10,9 +10,13 @@ from workers.handlers import load_handlers
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def command(solution: str, strict: bool) -> None:
     """Check a solution: a file, a folder, a zip, or a shipped example's name."""
-    warnings = solutions.lint(solutions.find_solution(solution), load_handlers())
-    if strict and warnings:
-        raise InvalidFiles(warnings)
-    for warning in warnings:
+    review = solutions.review(solutions.find_solution(solution), load_handlers())
+    for warning in () if strict else review.warnings:
         click.echo(f"warning: {warning}")
+    for topic, elements in review.handlers.items():
+        click.echo(f"handler to write: {topic}, for {', '.join(elements)}")
+    for process, names in review.variables.items():
+        click.echo(f"note: {process} reads but never sets {', '.join(names)}; its start or a worker must")
+    if strict and review.warnings:
+        raise InvalidFiles(review.warnings)
     click.echo(f"{solution} can run", err=True)

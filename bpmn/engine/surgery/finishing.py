@@ -1,25 +1,26 @@
-"""Whether tokens that were moved can still all come to an end.
+"""Whether tokens can all come to an end, from a start or from where they were moved.
 
 Each scope's tokens are played through its diagram, with every condition going either way. They can get stuck only at
 joins. One token is moved at a time, in one order: which goes first changes no deadlock, and keeps the search small.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import chain, combinations
 from typing import NamedTuple
 
-from bpmn.diagram.model import Flow, Raised, Terminate
+from bpmn.diagram.model import Element, Flow, Process, Raised, Terminate
 from bpmn.engine.instance import Instance
 from bpmn.engine.specs.base import FAULTS, Spec, walk
+from bpmn.engine.specs.build import ProcessSpec
 from bpmn.engine.specs.containers import Subprocess
 from bpmn.engine.specs.gateways import ComplexGateway, EventGateway, ExclusiveGateway, InclusiveGateway, Join, Quorum
 from bpmn.engine.surgery.nesting import label
 from bpmn.engine.tokens import WORKING, Token
 
-STATES_MAX = 20_000
+# Work is counted in the tokens of the markings that are looked at, and a step costs as much as some more.
+WORK_MAX, WORK_PER_ELEMENT, WORK_PER_STEP = 300_000, 1000, 10
 FREE, FIRED = "#free", "#fired"
 
 
@@ -90,23 +91,24 @@ def _explained(join: Spec, marking: Marking, can_finish: bool) -> str:
     return f"the join {label(join.element)} {'might' if can_finish else 'would'} wait for ever for {wanted}"
 
 
+def deadlocks(process: Process) -> Iterator[tuple[Element, str]]:
+    """The joins at which a run from a start may be left waiting. One that waits only for such another is left out."""
+    specs = ProcessSpec(process).task_specs
+    for scope in (spec for spec in specs.values() if isinstance(spec, Subprocess)):
+        net, found = Net(scope), {}
+        work = min(WORK_PER_ELEMENT * len(net.matters), WORK_MAX) // max(len(net.starts), 1)
+        for start in sorted(net.starts):
+            outlook = net.outlook(start, work)
+            for marking in dict.fromkeys(outlook.stuck.values()):
+                joins = [specs[spot.name] for spot in marking if _can_jam(specs[spot.name])]
+                if join := min(joins, key=lambda join: net.order[join.name], default=None):
+                    found.setdefault(join.element, _explained(join, marking, outlook.can_finish))
+        yield from found.items()
+
+
 @lru_cache(maxsize=4096)
 def _outlook(scope: Spec, first: Marking) -> Outlook:
-    net, can_finish = _net(scope), False
-    stuck: dict[str, Marking] = {}
-    pending, seen = [first], {first}
-    while pending:
-        if len(seen) > STATES_MAX:
-            # Too many to tell, so only what has been found speaks against it.
-            return Outlook(True, stuck)
-        marking = pending.pop()
-        following = set(islice(net.following(marking), STATES_MAX))
-        if not following:
-            can_finish |= not marking
-            stuck = {spot.name: marking for spot in marking} | stuck
-        pending += sorted(following - seen)
-        seen |= following
-    return Outlook(can_finish, stuck)
+    return _net(scope).outlook(first, WORK_MAX)
 
 
 class Net:
@@ -121,12 +123,35 @@ class Net:
         """What leads to such a join, or ends the scope. A token anywhere else will come to its own end."""
         entries = [[start] for start in scope.element.start_events] + [scope.element.entries]
         self.starts = {self.marking(Spot(entry.id) for entry in each) for each in entries if each}
+        self.order = _flow_order(inside)
+
+    def outlook(self, first: Marking, work: int) -> Outlook:
+        """Depth first, so that a split with too many outcomes to try does not hide what lies beyond it."""
+        can_finish, seen = False, set[Marking]()
+        stuck: dict[str, Marking] = {}
+        pending = [iter([first])]
+        while pending:
+            if (marking := next(pending[-1], None)) is None:
+                pending.pop()
+            elif (work := work - len(marking) - WORK_PER_STEP) < 0:
+                # Too many to tell, so only what has been found speaks against it.
+                return Outlook(True, stuck)
+            elif marking not in seen:
+                seen.add(marking)
+                following = self.following(marking)
+                if (one := next(following, None)) is not None:
+                    pending.append(chain([one], following))
+                else:
+                    can_finish |= not marking
+                    stuck = {spot.name: marking for spot in marking} | stuck
+        return Outlook(can_finish, stuck)
 
     def marking(self, spots: Iterable[Spot]) -> Marking:
         return tuple(sorted(spot for spot in spots if spot.name in self.matters))
 
     def following(self, marking: Marking) -> Iterator[Marking]:
-        if free := next((spot for spot in marking if spot.via == FREE), None):
+        # The furthest goes first, so each branch is played to its end before the next, and their choices don't multiply.
+        if free := max((spot for spot in marking if spot.via == FREE), key=self._progress, default=None):
             rest, spec = _without(marking, [free]), self.specs[free.name]
             if _ends_scope(spec):
                 yield ()
@@ -142,6 +167,9 @@ class Net:
                 yield self.marking(rest if isinstance(join, ComplexGateway) else [*rest, Spot(passed)])
                 if not isinstance(join, InclusiveGateway):
                     return
+
+    def _progress(self, spot: Spot) -> int:
+        return self.order[spot.name]
 
     def _taken_by(self, join: Spec, marking: Marking) -> list[Spot]:
         here = [spot for spot in marking if spot.name == join.name]
@@ -182,8 +210,26 @@ class Net:
 _net = lru_cache(maxsize=512)(Net)
 
 
+def _flow_order(inside: list[Spec]) -> dict[str, int]:
+    """Each element comes after those that lead to it, loops apart."""
+    finished: list[str] = []
+    seen: set[Spec] = set()
+    roots = sorted(inside, key=lambda spec: bool(spec.inputs))
+    pending = [("", iter(roots))]
+    while pending:
+        if (spec := next(pending[-1][1], None)) is None:
+            finished.append(pending.pop()[0])
+        elif spec not in seen:
+            seen.add(spec)
+            pending.append((spec.name, iter(spec.outputs)))
+    return {name: number for number, name in enumerate(reversed(finished))}
+
+
 def _without(marking: Marking, spots: list[Spot]) -> list[Spot]:
-    return list((Counter(marking) - Counter(spots)).elements())
+    rest = list(marking)
+    for spot in spots:
+        rest.remove(spot)
+    return rest
 
 
 def _can_jam(spec: Spec) -> bool:

@@ -1,0 +1,120 @@
+"""What a diagram or a rule file names, and nothing provides."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+
+from bpmn.analysis.spelling import Spellings
+from bpmn.diagram import Process, Reference
+from bpmn.diagram.model import Constant, Message
+from bpmn.errors import Finding
+from orchestrator.catalog.models import Kind
+from orchestrator.rules import FeatureSet
+from orchestrator.scoring import FEATURES_TOPIC, SCORE_TOPIC
+from orchestrator.solutions.checks.surroundings import Surroundings, at_entry, of_kind, references_in, rule_files
+from orchestrator.solutions.parts import Parts
+
+TO_ADD = {
+    Kind.PROCESS: "a diagram whose process has that id",
+    Kind.DECISION: "a .dmn file whose decision has that id",
+    Kind.FORM: "a .form file with that id",
+    Kind.CALENDAR: "{}.calendar.yaml",
+    Kind.MODEL: "{}.zip",
+}
+
+
+def missing(parts: Parts, around: Surroundings, topics: Collection[str] | None) -> Iterator[Finding]:
+    feature_sets = {name: each for _, rules in rule_files(parts, around) for name, each in rules.feature_sets.items()}
+    keys = {*parts, *around.keys, *(("topic", topic) for topic in topics or ())}
+    keys |= {("feature set", name) for name in feature_sets}
+    spellings = cache(lambda kind: Spellings(key for of, key in keys if of == kind))
+
+    def lack(kind: str, key: str, fault: str, remedy: str) -> Iterator[str]:
+        if (kind, key) not in keys:
+            yield f"{fault}; {_or_meant(remedy, key, spellings(kind))}"
+
+    def lack_of_file(kind: Kind, key: str) -> Iterator[str]:
+        fault = f"the {kind} {key} is neither in this solution nor deployed"
+        return lack(kind, key, fault, f"add {TO_ADD[kind].format(key)}")
+
+    def faults(reference: Reference, process: Process) -> Iterator[str]:
+        key = reference.key
+        if reference.kind in Kind.values:
+            yield from lack_of_file(Kind(reference.kind), key)
+        if reference.kind != "topic":
+            return
+        if topics is not None:
+            yield from lack("topic", key, f"no handler serves the topic {key}", "write one, or run an outside worker")
+        if key == FEATURES_TOPIC and (name := reference.headers.get("feature_set")):
+            fault = f"no rule file declares the feature set {name}"
+            yield from lack("feature set", name, fault, "add it under `features`")
+        if key == SCORE_TOPIC and (model := reference.headers.get("model")):
+            yield from lack_of_file(Kind.MODEL, model)
+            if part := parts.get((Kind.MODEL, model)):
+                yield from _unfed(model, part.definition.inputs, _features_of(process, reference, feature_sets))
+
+    for part, reference in references_in(parts):
+        for fault in faults(reference, part.definition):
+            yield Finding(part.artifact.file, fault, reference.element, reference.line)
+
+
+def _or_meant(remedy: str, name: str, known: Spellings) -> str:
+    meant = next(known.meant_by(name), None)
+    return f"did you mean {meant}? If not, {remedy}" if meant else remedy
+
+
+def _features_of(process: Process, scoring: Reference, feature_sets: Mapping[str, FeatureSet]) -> set[str]:
+    """None at all if they are not known, as when a mapping or a worker makes them."""
+    if any(mapping.target[0] == "features" for mapping in process.elements[scoring.element].inputs):
+        return set()
+    named = {each.headers.get("feature_set") for each in process.references if each.key == FEATURES_TOPIC}
+    return {name for key, each in feature_sets.items() if named & {key, None} for name in each.names}
+
+
+def _unfed(model: str, inputs: Iterable[str], features: set[str]) -> Iterator[str]:
+    if features and (lacking := [name for name in inputs if name not in features]):
+        remedy = _or_meant("add them to the feature set, or train the model again", lacking[0], Spellings(features))
+        yield f"no feature supplies these inputs of the model {model}: {', '.join(lacking)}; {remedy}"
+
+
+def handlers_to_write(parts: Parts, topics: Collection[str]) -> dict[str, list[str]]:
+    """Each topic that has none, with the elements that make its jobs."""
+    found = defaultdict(list)
+    for _, reference in references_in(parts):
+        if reference.kind == "topic" and reference.key not in topics:
+            found[reference.key].append(reference.element)
+    return {topic: list(dict.fromkeys(found[topic])) for topic in sorted(found)}
+
+
+def messages_that_nobody_takes(parts: Parts, around: Surroundings) -> Iterator[Finding]:
+    """After a slip in a message's name, events or alerts would otherwise go nowhere without a word."""
+    thrown = [(part.artifact.file, each) for part, each in references_in(parts) if each.kind == "message"]
+    # Also those of rules that stay live, as a changed diagram may have stopped listening to them.
+    published = [
+        (file, name, each.message)
+        for file, rules in rule_files(parts, around)
+        for name, each in rules.publications.items()
+    ]
+    taken = {*around.message_starts, *_messages_taken(part.definition for part in of_kind(parts, Kind.PROCESS))}
+    if not taken >= {*(each.key for _, each in thrown), *(message for *_, message in published)}:
+        taken.update(_messages_taken(around.processes()))
+    spellings = Spellings(taken)
+
+    def fault(name: str) -> str:
+        remedy = _or_meant("add a process that does", name, spellings)
+        return f'no process starts on the message "{name}" or waits for it; {remedy}'
+
+    for file, each in thrown:
+        if each.key not in taken:
+            yield Finding(file, fault(each.key), each.element, each.line)
+    for file, name, message in published:
+        if message not in taken:
+            yield at_entry(parts, file, ("publish",), name, fault(message))
+
+
+def _messages_taken(processes: Iterable[Process]) -> Iterator[str]:
+    for process in processes:
+        for element in process.elements.values():
+            for event in element.catches:
+                if isinstance(event, Message) and isinstance(event.name, Constant):
+                    yield str(event.name.value)
