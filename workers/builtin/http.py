@@ -20,7 +20,7 @@ from workers.handlers import BpmnError
 PORTS = {"http": 80, "https": 443}
 PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
-connections = urllib3.PoolManager(retries=False)
+connections = urllib3.PoolManager(retries=False, maxsize=16)
 
 
 class Request(Struct, forbid_unknown_fields=True):
@@ -34,7 +34,16 @@ class Request(Struct, forbid_unknown_fields=True):
 
 
 def call_url(job: Job) -> Variables:
-    request = input_of(job, "request", Request)
+    reply, content, summary = send(input_of(job, "request", Request), job.key)
+    is_json = content and "json" in reply.headers.get("Content-Type", "")
+    response = {"status": reply.status, "body": from_json(content) if is_json else content.decode(errors="replace")}
+    if reply.status >= 300:
+        raise BpmnError(f"HTTP_{reply.status}", summary, {"response": response})
+    return {"response": response}
+
+
+def send(request: Request, key: str) -> tuple[urllib3.BaseHTTPResponse, bytes, str]:
+    """The reply, its content and its status in words. Raises if another attempt may be answered better."""
     url = allowed(request.url)
     query = "&".join(filter(None, [url.query, urlencode({k: to_text(v) for k, v in request.query.items()})]))
     body = None if request.body is None else to_json(request.body).encode()
@@ -42,7 +51,7 @@ def call_url(job: Job) -> Variables:
         request.method,
         url._replace(query=query or None).url,
         body=body,
-        headers=headers_for(job, request),
+        headers=headers_for(key, request),
         timeout=request.timeout_s,
         redirect=False,
         preload_content=False,
@@ -53,11 +62,7 @@ def call_url(job: Job) -> Variables:
     summary = f"{request.method} to {url.host} was answered with {reply.status}"
     if reply.status >= 500 or reply.status in PASSING:
         raise ConnectionError(summary)
-    is_json = content and "json" in reply.headers.get("Content-Type", "")
-    response = {"status": reply.status, "body": from_json(content) if is_json else content.decode(errors="replace")}
-    if reply.status >= 300:
-        raise BpmnError(f"HTTP_{reply.status}", summary, {"response": response})
-    return {"response": response}
+    return reply, content, summary
 
 
 def allowed(text: str) -> Url:
@@ -73,8 +78,8 @@ def allowed(text: str) -> Url:
     return url
 
 
-def headers_for(job: Job, request: Request) -> urllib3.HTTPHeaderDict:
-    headers = urllib3.HTTPHeaderDict({"Idempotency-Key": job.key})
+def headers_for(key: str, request: Request) -> urllib3.HTTPHeaderDict:
+    headers = urllib3.HTTPHeaderDict({"Idempotency-Key": key})
     if request.body is not None:
         headers["Content-Type"] = "application/json"
     headers.update(request.headers)
