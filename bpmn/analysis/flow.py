@@ -28,7 +28,7 @@ def _unreached(scope: Element, process: Process) -> Iterator[Fault]:
     for element in sorted(lost, key=lambda element: (bool(element.incoming), element.for_compensation)):
         if element not in known:
             part = reach([element], lambda each: set(next_to(each, process)) - known)
-            known |= part
+            known.update(part)
             others = {1: "", 2: ", nor the one after it"}.get(len(part), f", nor the {len(part) - 1} after it")
             yield element, f"this element cannot be reached{others}; {_way_in(element)}, or remove it"
 

@@ -29,6 +29,7 @@ class Supply:
         """What a process starts with."""
         self.made = dict.fromkeys(self.processes, Names())
         """What its elements set."""
+        self.returned = dict.fromkeys(self.processes, Names())
         self.carried: dict[str, Names] = {}
         self.is_settled = any(not self._pass_on() for _ in range(ROUNDS_MAX))
 
@@ -50,7 +51,8 @@ class Supply:
             self.carried[name] = Names.union([self.carried.get(name, Names()), *self._sent(senders)])
         for key, process in self.processes.items():
             self.given[key] = Names.union(self._given(process))
-            self.made[key] = Names.union(map(self.set_by, elements_of(process)))
+            self.made[key] = Names.union(names for each in elements_of(process) for names in self.set_by(each))
+            self.returned[key] = Names.union([self.made[key], Names(self.given[key].known)])
         return before != (self.given, self.made, self.carried)
 
     def _sent(self, senders: list[tuple[Process, Element]]) -> Iterator[Names]:
@@ -81,17 +83,15 @@ class Supply:
             yield element
             element = self.parents.get(element)
 
-    def brought_by(self, element: Element) -> Names:
+    def brought_by(self, element: Element) -> list[Names]:
         """Its results, which its own output mappings always see."""
         found = [self.results[element], *(self.carried.get(name, ANY) for name in _messages(element.catches))]
         if isinstance(call := element.work, Call) and any(passing.only is None for passing in call.returned):
-            key = constant(call.process)
-            found += [self.made[key], Names(self.given[key].known)] if key in self.processes else [ANY]
-        return Names.union(found)
+            found.append(self.returned.get(constant(call.process), ANY))
+        return found
 
-    def set_by(self, element: Element) -> Names:
-        own = self.side_effects[element]
-        return own if element.keeps_results else Names.union([own, self.brought_by(element)])
+    def set_by(self, element: Element) -> list[Names]:
+        return [self.side_effects[element], *(() if element.keeps_results else self.brought_by(element))]
 
 
 def elements_of(process: Process) -> list[Element]:

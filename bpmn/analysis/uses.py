@@ -46,7 +46,8 @@ class Names:
     def union(cls, parts: Iterable["Names"]) -> "Names":
         known: dict[str, frozenset[str] | None] = {}
         is_open = False
-        for part in parts:
+        # Many calls may bring the very same names.
+        for part in {id(part): part for part in parts}.values():
             is_open |= part.is_open
             for name, members in part.known.items():
                 earlier = known.get(name, members)

@@ -54,7 +54,9 @@ class Variables:
         supply, body, row = self.supply, self.process.body, self.process.row
         for element in elements_of(self.process):
             local = [supply.own[scope] for scope in supply.outwards(element)]
-            local += [supply.brought_by(scope) for scope in supply.outwards(element) if scope.keeps_results]
+            local += [
+                each for scope in supply.outwards(element) if scope.keeps_results for each in supply.brought_by(scope)
+            ]
             yield from ((element, read, local) for read in reads(element, supply.library))
         # A queue's columns are worked out whenever there is a task.
         for route in routes_in((row, *row.columns.values())):
@@ -93,7 +95,9 @@ class Variables:
     def _after_strangers(self) -> set[Element]:
         """The elements that can run after, or beside, one that may set anything."""
         process, parents = self.process, self.supply.parents
-        strangers = [element for element in elements_of(process) if self.supply.set_by(element).is_open]
+        strangers = [
+            element for element in elements_of(process) if any(names.is_open for names in self.supply.set_by(element))
+        ]
         before: dict[Element, list[Element]] = {element: [] for element in elements_of(process)}
 
         def onwards(element: Element) -> list[Element]:

@@ -91,7 +91,8 @@ class Link:
 
 @dataclass(frozen=True)
 class Terminate:
-    pass
+    whole: bool = False
+    """It ends the root process, and not only its own scope."""
 
 
 Event = Message | Signal | Timer | Conditional | Raised | Compensation | Link | Terminate
@@ -197,6 +198,8 @@ class MultiInstance:
     output: Formula | None = None
     output_variable: str | None = None
     """The variable that `output` reads, which each item must have to itself."""
+    takes_dict: bool = False
+    """A dict's values are then the items, and the outputs go under the same keys."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from django.conf import settings
 
@@ -12,7 +12,10 @@ from bpmn.diagram import Process, read_diagram
 from bpmn.dmn import Decision, DmnFile, DmnFiles
 from bpmn.forms import Form, read_form
 from orchestrator.catalog.models import Blob, Version
-from orchestrator.mojo import Model, read_model
+from orchestrator.mojo import read_model
+
+if TYPE_CHECKING:
+    from orchestrator.mojo.model import Model
 
 T = TypeVar("T")
 
@@ -28,7 +31,7 @@ def remembering(read: Callable[[str, bytes], T], files_max: int) -> Callable[[Ve
 _processes_in = remembering(lambda file, xml: {p.key: p for p in read_diagram(file, xml).processes}, 512)
 form_of: Callable[[Version], Form] = remembering(read_form, 512)
 calendar_of: Callable[[Version], Calendar] = remembering(read_calendar, 64)
-model_of: Callable[[Version], Model] = remembering(
+model_of: Callable[[Version], "Model"] = remembering(
     lambda file, content: read_model(file, content, settings.LIMITS.model_bytes), 16
 )
 

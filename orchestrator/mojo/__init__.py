@@ -3,7 +3,6 @@
 Whatever is not understood is refused when the model is read, so a model that was accepted scores as H2O does.
 """
 
-from orchestrator.mojo.archive import is_model
-from orchestrator.mojo.model import UNPACKED_BYTES_MAX, Model, Unexplained, read_model
+from orchestrator.mojo.loading import UNPACKED_BYTES_MAX, Unexplained, is_model, read_model
 
-__all__ = ["UNPACKED_BYTES_MAX", "Model", "Unexplained", "is_model", "read_model"]
+__all__ = ["UNPACKED_BYTES_MAX", "Unexplained", "is_model", "read_model"]

@@ -2,18 +2,17 @@
 
 import json
 import re
-import zlib
 from collections.abc import Collection
 from io import BytesIO
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
+from orchestrator.mojo.loading import ZIP_ERRORS
+
 Floats = NDArray[np.float64]
 
-# zipfile has no single error for a damaged archive.
-ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
 DETAILS = "experimental/modelDetails.json"
 ESCAPES = {"n": "\n", "r": "\r"}
 
@@ -30,14 +29,6 @@ class Damaged(Refused):
 class Unsupported(Refused):
     def __init__(self, thing: str, advice: str) -> None:
         super().__init__(f"{thing} is not supported; {advice}")
-
-
-def is_model(content: bytes) -> bool:
-    """Whether these bytes are a zip that presents itself as a MOJO, supported or not."""
-    try:
-        return "model.ini" in ZipFile(BytesIO(content)).namelist()
-    except ZIP_ERRORS:
-        return False
 
 
 class Archive:

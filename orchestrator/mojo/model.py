@@ -9,18 +9,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bpmn.errors import Finding, InvalidFiles, Rejection
+from bpmn.errors import Finding, InvalidFiles
 from orchestrator.mojo.archive import Archive, Damaged, Floats, Refused, Unsupported
 from orchestrator.mojo.calibration import read_calibration
 from orchestrator.mojo.ensembles import read_drf, read_gbm, read_isolation_forest
 from orchestrator.mojo.glm import read_glm
 from orchestrator.mojo.inputs import Levels, encode_numbers
 from orchestrator.mojo.links import Scorer, Transform
+from orchestrator.mojo.loading import Unexplained
 from orchestrator.mojo.ties import likeliest
 
 Category = Literal["binomial", "multinomial", "regression", "anomaly"]
 
-UNPACKED_BYTES_MAX = 200 * 1024 * 1024
 READERS = {"gbm": read_gbm, "drf": read_drf, "glm": read_glm, "isolationforest": read_isolation_forest}
 # The earliest MOJOs give only the long name.
 LONG_NAMES = {
@@ -36,10 +36,6 @@ PLAIN_ENCODINGS = ("AUTO", "Enum", "SortByResponse")
 # A threshold is itself some row's score, so rows do land exactly on it. Our `exp` can differ from Java's in the last
 # digit, and that must not turn their label.
 EXP_ERROR_MAX = 1e-13
-
-
-class Unexplained(Rejection):
-    """The model scores, but has no contributions to give."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +122,7 @@ class Model:
         return [np.array([*self.classes, None], dtype=object)[winners]]
 
 
-def read_model(file: str, content: bytes, unpacked_bytes_max: int = UNPACKED_BYTES_MAX) -> Model:
+def model_in(file: str, content: bytes, unpacked_bytes_max: int) -> Model:
     """Read and check a MOJO. `file` is its name, for the refusal."""
     try:
         model = _read(Archive(content, unpacked_bytes_max))

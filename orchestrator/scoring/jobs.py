@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from bpmn.errors import NotFound, Rejection
 from bpmn.feel import Variables, to_text
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.events import compute_features
-from orchestrator.mojo import Model, Unexplained
+from orchestrator.mojo import Unexplained
 from orchestrator.processes.leases import Job
 from orchestrator.scoring.reasons import labels_for, strongest, usual_ranges
+
+if TYPE_CHECKING:
+    from orchestrator.mojo.model import Model
 
 FEATURES_TOPIC = "casewright.features"
 SCORE_TOPIC = "casewright.score"
@@ -105,7 +108,7 @@ def reasons_for(jobs: Sequence[Job]) -> list[Result]:
     return in_groups(jobs, scorer_of, explain)
 
 
-def predictions(model: Model, name: str, rows: list[Variables]) -> list[Result]:
+def predictions(model: "Model", name: str, rows: list[Variables]) -> list[Result]:
     try:
         columns = model.predict(rows)
     except Rejection as rejection:

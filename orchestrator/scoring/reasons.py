@@ -5,14 +5,17 @@ from datetime import datetime, timedelta
 from decimal import Context, Decimal
 from functools import lru_cache
 from math import isfinite
+from typing import TYPE_CHECKING
 
 from bpmn.feel import Value, Variables
 from orchestrator import catalog, clock, events
 from orchestrator.catalog.lookup import Catalog
 from orchestrator.catalog.models import Kind
-from orchestrator.mojo import Model
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import Instance
+
+if TYPE_CHECKING:
+    from orchestrator.mojo.model import Model
 
 REASONS_MAX = 5
 # What is usual is read from the features of a process's latest instances, without the outer twentieth at each end.
@@ -24,7 +27,7 @@ rounded = Context(prec=10).create_decimal
 Ranges = Mapping[str, list[Value]]
 
 
-def strongest(model: Model, rows: Sequence[Variables], labels: Mapping[str, str], usual: Ranges) -> list[list[Value]]:
+def strongest(model: "Model", rows: Sequence[Variables], labels: Mapping[str, str], usual: Ranges) -> list[list[Value]]:
     """For each row its reasons, whether they raised the score or lowered it."""
 
     def reasons(row: Variables, contributions: list[float]) -> list[Value]:

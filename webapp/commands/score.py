@@ -13,7 +13,8 @@ from typing import Any
 import click
 
 from bpmn.errors import Finding, Rejection, TooLarge
-from orchestrator.mojo import UNPACKED_BYTES_MAX, Model, read_model
+from orchestrator.mojo import UNPACKED_BYTES_MAX, read_model
+from orchestrator.mojo.model import Model
 from orchestrator.tables import BadRow, Kind, Row, Spelling, Table, open_table
 from webapp.commands.options import spelling_options
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from bpmn.errors import Rejection
 from bpmn.feel import Value, Variables, to_text
 from orchestrator.examples import FOLDER
-from orchestrator.mojo import Model, read_model
+from orchestrator.mojo import read_model
+from orchestrator.mojo.model import Model
 from orchestrator.rules.fields import NUMBER
 
 logger = logging.getLogger(__name__)

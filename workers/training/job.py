@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from types import MappingProxyType
 
 from bpmn.errors import Rejection
-from orchestrator.mojo import Model, read_model
+from orchestrator.mojo import read_model
+from orchestrator.mojo.model import Model
 from orchestrator.tables import Spelling, open_table
 from workers.training.algorithms import make_estimator
 from workers.training.cluster import find_java, h2o_jar, running_cluster

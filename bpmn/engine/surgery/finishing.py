@@ -20,7 +20,7 @@ from bpmn.engine.surgery.nesting import label
 from bpmn.engine.tokens import WORKING, Token
 
 # Work is counted in the tokens of the markings that are looked at, and a step costs as much as some more.
-WORK_MAX, WORK_PER_ELEMENT, WORK_PER_STEP = 300_000, 1000, 10
+WORK_MAX, WORK_PER_ELEMENT, WORK_PER_STEP = 300_000, 400, 10
 FREE, FIRED = "#free", "#fired"
 
 
@@ -96,7 +96,7 @@ def deadlocks(process: Process) -> Iterator[tuple[Element, str]]:
     specs = ProcessSpec(process).task_specs
     for scope in (spec for spec in specs.values() if isinstance(spec, Subprocess)):
         net, found = Net(scope), {}
-        work = min(WORK_PER_ELEMENT * len(net.matters), WORK_MAX) // max(len(net.starts), 1)
+        work = min(WORK_PER_ELEMENT * (len(net.matters) + 20), WORK_MAX) // max(len(net.starts), 1)
         for start in sorted(net.starts):
             outlook = net.outlook(start, work)
             for marking in dict.fromkeys(outlook.stuck.values()):
@@ -150,7 +150,7 @@ class Net:
         return tuple(sorted(spot for spot in spots if spot.name in self.matters))
 
     def following(self, marking: Marking) -> Iterator[Marking]:
-        # The furthest goes first, so each branch is played to its end before the next, and their choices don't multiply.
+        # The furthest goes first, so one branch is played out before the next, and their choices don't multiply.
         if free := max((spot for spot in marking if spot.via == FREE), key=self._progress, default=None):
             rest, spec = _without(marking, [free]), self.specs[free.name]
             if _ends_scope(spec):
@@ -237,8 +237,10 @@ def _can_jam(spec: Spec) -> bool:
 
 
 def _ends_scope(spec: Spec) -> bool:
-    throws = spec.element.throws
-    return Terminate() in throws or any(isinstance(event, Raised) and event.kind != "escalation" for event in throws)
+    return any(
+        isinstance(event, Terminate) or (isinstance(event, Raised) and event.kind != "escalation")
+        for event in spec.element.throws
+    )
 
 
 def _may_activate(gateway: Spec, count: int) -> bool:

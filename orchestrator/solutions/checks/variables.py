@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bpmn.analysis.supply import Supply
-from bpmn.analysis.uses import ANY, Library, Names, Topic
+from bpmn.analysis.uses import Library, Names, Topic
 from bpmn.analysis.variables import Variables
 from orchestrator.catalog.models import Kind
 from orchestrator.rules import RuleFile
@@ -55,4 +55,4 @@ def _messages(rules: RuleFile, derived: set[str]) -> Iterator[tuple[str, Names]]
             yield published.message, Names.of(["alert"])
     for consumed in rules.consumed.values():
         if isinstance(consumed, MessageTopic):
-            yield from ((message, ANY) for message in consumed.messages.values() if message)
+            yield from ((message, Names.of(["record"])) for message in consumed.messages.values() if message)

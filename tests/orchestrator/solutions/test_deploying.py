@@ -99,7 +99,7 @@ def test_solutions_may_share_an_event_type_only_if_they_declare_it_alike(databas
     deploy(from_files({"a.rules.yaml": b"events: {Paid: {fields: {amount: number}}}"}))
     deploy(from_files({"b.rules.yaml": b"events:\n  Paid: {fields: {amount: number}}"}))
 
-    with pytest.raises(InvalidFiles, match=r"c.rules.yaml: Paid: a.rules.yaml declares this event otherwise"):
+    with pytest.raises(InvalidFiles, match=r"c.rules.yaml:1: Paid: a.rules.yaml declares this event otherwise"):
         deploy(from_files({"c.rules.yaml": b"events: {Paid: {fields: {amount: string}}}"}))
 
 
@@ -133,7 +133,7 @@ def test_a_message_that_a_deployed_process_waits_for_is_no_warning(sqlite):
 def test_a_model_input_that_no_feature_supplies_is_named():
     [warning] = lint(example(card_fraud_rules_yaml=(b" times_usual:", b" ratio:")))
 
-    assert (warning.element, warning.message.endswith(": times_usual")) == ("score_transaction", True)
+    assert (warning.element, ": times_usual; add them" in warning.message) == ("score_transaction", True)
 
 
 def test_a_handler_may_not_deploy(sqlite):

@@ -26,7 +26,7 @@ SPIFF = """<spiffworkflow:properties>
 
 def diagram(in_task="", in_process="", attributes="", key="p"):
     used = " ".join(f'xmlns:{p}="{uri}"' for p, uri in NAMESPACES.items() if f"{p}:" in in_task + attributes)
-    return f"""<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" {used}>
+    return f"""<definitions targetNamespace="urn:test" xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" {used}>
       <process id="{key}" isExecutable="true"><extensionElements>{in_process}</extensionElements>
         <startEvent id="start"/><sequenceFlow id="flow" sourceRef="start" targetRef="ask"/>
         <userTask id="ask" {attributes}><extensionElements>{in_task}</extensionElements></userTask>

@@ -53,3 +53,15 @@ def test_users_test_their_own_processes_with_the_plugin(casewright, tmp_path):
 
     assert "1 passed" in done.stdout, done.stdout + done.stderr
     assert not casewright.home.exists()
+
+
+def test_lint_lists_what_is_left_to_others_and_loads_no_heavy_library(casewright, tmp_path):
+    diagram = process("p").service_task("block", "block-card", inputs={"card": "=number"}).end()
+    (file := tmp_path / "p.bpmn").write_bytes(diagram.xml())
+    casewright.env["PYTHONPROFILEIMPORTTIME"] = "1"
+
+    done = casewright("lint", file)
+
+    assert "handler to write: block-card, for block\nnote: p reads but never sets number;" in done.stdout
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert loaded & {"lxml", "numpy", "numba", "duckdb", "holidays", "celery", "kafka", "pydantic_monty"} == {"lxml"}
