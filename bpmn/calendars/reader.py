@@ -1,6 +1,7 @@
 """A `*.calendar.yaml` file."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from datetime import date, timedelta
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -16,15 +17,16 @@ from bpmn.errors import Finding, InvalidFiles
 SIZE_MAX = 100_000
 NESTING_MAX = 10
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-DASH = r"\s*[-\N{EN DASH}]\s*"
-HOURS = re.compile(rf"(\d\d?)(?::([0-5]\d))?{DASH}(\d\d?)(?::([0-5]\d))?")
+DASH = r"[-\N{EN DASH}]| to "
+TIME = re.compile(r"(\d\d?)(?:[:.]([0-5]\d))? ?([ap]m)?")
+DAY = timedelta(days=1)
 
 
 class Written(msgspec.Struct, forbid_unknown_fields=True):
     zone: str
-    hours: dict[str, str]
-    holidays: str = ""
-    days_off: dict[str, str] | list[str] | str = ""
+    hours: dict[str, str | list[str]]
+    holidays: str | list[str] = ""
+    days_off: dict[str, str] | list[str | dict[str, str]] | str = ""
 
 
 def read_calendar(file: str, content: bytes) -> Calendar:
@@ -47,9 +49,16 @@ def _written(content: bytes) -> Written:
     yaml = YAML(typ="base", pure=True)
     yaml.max_depth = NESTING_MAX
     try:
-        return msgspec.convert(yaml.load(content), Written)
+        return msgspec.convert(yaml.load(_text(content)), Written)
     except (msgspec.ValidationError, TypeError, AssertionError) as error:
         raise ValueError(f"a calendar has zone and hours, and may have holidays and days_off: {error}") from None
+
+
+def _text(content: bytes) -> str:
+    try:
+        return content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -59,7 +68,9 @@ def _zone(name: str) -> ZoneInfo:
         raise ValueError(f"expected a zone such as Europe/Berlin, but found {name[:60]!r}") from None
 
 
-def _region(written: str) -> str | None:
+def _region(written: str | list[str]) -> str | None:
+    if isinstance(written, list):
+        raise ValueError("holidays takes one code, such as DE or DE-BY; list your own dates under days_off")
     try:
         if written:
             public_holidays(written.upper(), 2000)
@@ -68,20 +79,20 @@ def _region(written: str) -> str | None:
     return written.upper() or None
 
 
-def _week(written: dict[str, str]) -> tuple[tuple[Hours, ...], ...]:
+def _week(written: dict[str, str | list[str]]) -> tuple[tuple[Hours, ...], ...]:
     week: dict[int, tuple[Hours, ...]] = {}
     for days, hours in written.items():
         for day in (day for part in days.split(",") for day in _weekdays(part)):
             if day in week:
                 raise ValueError(f"the hours of {WEEKDAYS[day].title()} are given twice; keep one")
-            week[day] = _hours(hours)
+            week[day] = _hours(hours if isinstance(hours, str) else ", ".join(hours))
     if not any(week.values()):
         raise ValueError("a calendar needs working hours, such as `mon-fri: 09:00-17:00`")
     return tuple(week.get(day, ()) for day in range(7))
 
 
 def _weekdays(written: str) -> list[int]:
-    names = re.split(DASH, written.strip().lower())
+    names = [name.strip() for name in re.split(DASH, written.lower())]
     ends = [number for name in names for number, day in enumerate(WEEKDAYS) if name[2:] and day.startswith(name)]
     if len(ends) != len(names) or len(ends) > 2:
         raise ValueError(f"expected days such as sat or mon-fri, but found {written[:60]!r}")
@@ -91,10 +102,11 @@ def _weekdays(written: str) -> list[int]:
 def _hours(written: str) -> tuple[Hours, ...]:
     found = []
     for part in written.split(",") if written.lower() not in ("", "closed") else ():
-        if not (match := HOURS.fullmatch(part.strip())):
+        ends = [_time(each.strip()) for each in re.split(DASH, part.lower())]
+        if len(ends) != 2 or ends[0] is None or ends[1] is None:
             raise ValueError(f"expected hours such as 09:00-12:30, 13:30-17:00, but found {written[:60]!r}")
-        opens, closes = (timedelta(hours=int(match[at]), minutes=int(match[at + 1] or 0)) for at in (1, 3))
-        if not opens < closes <= timedelta(hours=24):
+        opens, closes = ends[0], ends[1] or DAY
+        if not opens < closes <= DAY:
             raise ValueError(f"the hours {part.strip()} must end after they begin, by 24:00; split a night in two")
         found.append((opens, closes))
     if any(first[1] > second[0] for first, second in pairwise(sorted(found))):
@@ -102,11 +114,19 @@ def _hours(written: str) -> tuple[Hours, ...]:
     return tuple(sorted(found))
 
 
+def _time(written: str) -> timedelta | None:
+    match = TIME.fullmatch(written)
+    if not match or (match[3] and int(match[1]) > 12):
+        return None
+    hour = int(match[1]) % 12 + 12 * (match[3] == "pm") if match[3] else int(match[1])
+    return timedelta(hours=hour, minutes=int(match[2] or 0))
+
+
 def _days_off(written: Written) -> dict[date, str]:
     days = written.days_off
-    if not isinstance(days, dict):
-        days = dict.fromkeys(days if isinstance(days, list) else days.replace(",", " ").split(), "")
-    return {_date(day): name or "day off" for day, name in days.items()}
+    items = days.replace(",", " ").split() if isinstance(days, str) else days if isinstance(days, list) else [days]
+    named = (item if isinstance(item, dict) else {item: ""} for item in items)
+    return {_date(day): name or "day off" for item in named for day, name in item.items()}
 
 
 def _date(written: str) -> date:

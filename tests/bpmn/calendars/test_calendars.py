@@ -94,6 +94,27 @@ def test_a_file_as_windows_saves_it_reads_alike():
 
 
 @pytest.mark.parametrize(
+    "hours",
+    [
+        "Monday to Friday: 9:00 to 12:00, 13:30 to 24:00",
+        "mon-fri: [09.00-12.00, 13.30-00.00]",
+        "mon-fri:\n    - 9am - 12pm\n    - 1:30 PM - 12 AM",
+    ],
+)
+def test_hours_are_read_as_people_write_them(hours):
+    def week(written):
+        return read_calendar("x.calendar.yaml", f"zone: UTC\nhours:\n  {written}".encode()).week
+
+    assert week(hours) == week("mon-fri: 09:00-12:00, 13:30-24:00")
+
+
+def test_days_off_may_be_named_in_a_list_and_saved_by_an_old_editor():
+    saved = "zone: UTC\nhours: {mon: 9-17}\ndays_off:\n- 2027-02-08: Büro zu\n- 2027-12-31".encode("cp1252")
+
+    assert list(read_calendar("x.calendar.yaml", saved).days_off.values()) == ["Büro zu", "day off"]
+
+
+@pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"", "has zone and hours"),
@@ -104,6 +125,8 @@ def test_a_file_as_windows_saves_it_reads_alike():
         (b"zone: UTC\nhours: {mon: 9-17}\nholidays: DE-XX", "no holidays are known"),
         (b"zone: UTC\nhours: {mon: 9-17}\ndays_off: [24.12.2027]", "such as 2027-12-24"),
         (b"zone: UTC\nhours: {mon: closed}", "needs working hours"),
+        (b"zone: UTC\nhours: {mon: 9-17}\nholidays: [2027-01-01]", "dates under days_off"),
+        (b"zone: UTC\nhours: {mon: 9am-17pm}", "expected hours"),
         (b"zone: UTC\nhours: {mon: 22-6}", "split a night"),
         (b"zone: UTC\nhours: {mon: '9-12, 11-17'}", "overlap"),
         (b"zone: UTC\nhours: {mon-fri: 9-17, fri: 9-12}", "Friday are given twice"),
