@@ -27,6 +27,8 @@ class HumanWork:
     escalate_to: Formula | None
     four_eyes: tuple[str, ...]
     """The tasks whose completers may not take this one."""
+    four_eyes_elsewhere: tuple[str, ...]
+    """Those of them that are in other files, as `process/task`."""
     four_eyes_if: Expression | None
     false_positive: Expression | None
 
@@ -34,6 +36,7 @@ class HumanWork:
 def read_human_work(tag: Tag, lane: str | None) -> HumanWork:
     assignment, schedule = tag.one("zeebe:assignmentDefinition"), tag.one("zeebe:taskSchedule")
     ours = _properties(tag)
+    checked = ours.get("fourEyes", "").replace(",", " ").split()
 
     def condition(name: str) -> Expression | None:
         return formulas.expression(tag, ours[name]) if name in ours else None
@@ -60,7 +63,8 @@ def read_human_work(tag: Tag, lane: str | None) -> HumanWork:
         follow_up=setting(schedule, "followUpDate"),
         calendar=read_calendar_name(tag),
         escalate_to=formulas.names(tag, ours["escalateTo"]) if "escalateTo" in ours else None,
-        four_eyes=_four_eyes(tag, ours.get("fourEyes", "")),
+        four_eyes=tuple(id.rpartition("/")[2] if "/" in id else tag.lookup(id, "userTask").id for id in checked),
+        four_eyes_elsewhere=tuple(id for id in checked if "/" in id),
         four_eyes_if=condition("fourEyesIf"),
         false_positive=condition("falsePositive"),
     )
@@ -90,12 +94,6 @@ def _properties(tag: Tag) -> dict[str, str]:
             if value:
                 found[short] = value
     return found
-
-
-def _four_eyes(tag: Tag, written: str) -> tuple[str, ...]:
-    """A task in another file, which cannot be looked up here, is written `process/task`."""
-    names = written.replace(",", " ").split()
-    return tuple(name.rpartition("/")[2] if "/" in name else tag.lookup(name, "userTask").id for name in names)
 
 
 def _resources(tag: Tag, role: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Who may see, work and hand over a task. Lists, pages and commands all ask here."""
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
 
 from orchestrator.people.actors import Actor, Role
 from orchestrator.people.models import User
 from orchestrator.processes.models import State, Task
-from orchestrator.processes.task_audiences import EMPTY, HANDLERS, LEADS, including, read_audience
+from orchestrator.processes.task_audiences import EMPTY, HANDLERS, LEADS, folded, including, read_audience
 
 
 def groups_of(actor: Actor) -> frozenset[str]:
@@ -20,7 +21,7 @@ def offered_to(actor: Actor) -> Q:
 
 def barring(user: str) -> Q:
     """Tasks that four-eyes keeps from this user."""
-    return Q(barred__in=including(user))
+    return Q(barred__in=including(folded(user)))
 
 
 def within_reach(actor: Actor) -> Q:
@@ -64,13 +65,16 @@ def visible_to(actor: Actor) -> QuerySet[Task]:
 def may_know_of(actor: Actor) -> Q:
     """Tasks that they have or could have had, and so may be told the fate of."""
     if actor.has(Role.HANDLER, Role.LEAD, Role.SERVICE):
-        return Q(audience=EMPTY) | Q(assignee=actor.name) | offered_to(actor) | overseen(actor)
+        # One that the diagram gave to a person, and that has stayed with them, was never anyone else's.
+        anyones = Q(audience=EMPTY) & ~Q(personal=True, assigned_by=None)
+        return anyones | Q(assignee=actor.name) | offered_to(actor) | overseen(actor)
     return within_reach(actor)
 
 
 def possible_assignees(task: Task) -> QuerySet[User]:
     """The users who could work it, and so to whom a handler or lead may hand it."""
-    users = User.objects.filter(is_active=True).exclude(username__in=read_audience(task.barred).users)
+    barred = read_audience(task.barred).users
+    users = User.objects.alias(lower=Lower("username")).filter(is_active=True).exclude(lower__in=barred)
     audience = read_audience(task.audience)
     if task.audience == EMPTY or HANDLERS in audience.groups:
         return users.filter(holding(Role.HANDLER, Role.LEAD, Role.ADMIN)).order_by("username")

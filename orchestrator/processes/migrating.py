@@ -14,6 +14,7 @@ from orchestrator.people.actors import Role
 from orchestrator.processes.commands import MigrateInstance, MigrationPlan
 from orchestrator.processes.instances import locked_places
 from orchestrator.processes.models import Incident, Instance, Job, Subscription, Task, Timer
+from orchestrator.processes.task_four_eyes import lost_track
 from orchestrator.processes.wave import Wave
 from orchestrator.processes.writes import InstanceRow
 
@@ -53,6 +54,9 @@ def desk(wave: Wave, commands: list[MigrateInstance]) -> Callable[[MigrateInstan
             raise Conflict(
                 f"the instance {command.id} is on version {actual.number} of {actual.key}, not on the plan's source"
             )
+        source = wave.catalog.version(plan.source)
+        if lost := list(lost_track(instance.id, process_of(source), process_of(target), mapping)):
+            raise Blocked(lost)
         if instance.process != target.key:
             check_keys_are_free(instance, target.key, rewrites)
         order = orders.Migrate(target.id, mapping, frozenset(plan.renewed), call)
@@ -60,7 +64,7 @@ def desk(wave: Wave, commands: list[MigrateInstance]) -> Callable[[MigrateInstan
         revision = revision_of(target)
         with wave.at_revision(root, max(revision, wave.roots[root].revision) if call else revision):
             noted = {
-                "source": wave.catalog.version(plan.source).number,
+                "source": source.number,
                 "target": target.number,
                 "mapping": renames(mapping),
             }

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
+from unicodedata import normalize
 
 from django.db.models import Q, QuerySet
 from msgspec import json
@@ -32,6 +33,11 @@ class Audience:
 
     def joined(self, users: Iterable[str] = (), groups: Iterable[str] = ()) -> "Audience":
         return Audience(self.users.union(users), self.groups.union(groups))
+
+
+def folded(name: str) -> str:
+    """Tokens may name anyone, in any spelling. To four-eyes, `Ann` and `ann ` are one person."""
+    return normalize("NFKC", name).strip().casefold()
 
 
 def read_audience(id: int) -> Audience:

@@ -21,7 +21,7 @@ from orchestrator.processes import task_four_eyes as four_eyes
 from orchestrator.processes.commands import AssignTask, ClaimTask, CompleteTask, OnTask, SetCandidate, ThrowTaskError
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import Instance, State, Task
-from orchestrator.processes.task_audiences import EMPTY, HANDLERS, Audience, read_audience, stored
+from orchestrator.processes.task_audiences import EMPTY, HANDLERS, Audience, folded, read_audience, stored
 from orchestrator.processes.task_commands import EscalateTask, SeeEvidence, SnoozeTask
 from orchestrator.processes.task_verdicts import record_verdicts
 from orchestrator.processes.wave import Wave
@@ -87,7 +87,7 @@ def refusal(id: int, actor: Actor) -> Rejection:
         return NotFound(f"there is no task {id} for {actor.name} to work")
     if task.state != State.ACTIVE:
         return NotFound(f"this task has been {task.state}" + (f" by {task.completed_by}" if task.completed_by else ""))
-    if actor.name in read_audience(task.barred).users:
+    if four_eyes.is_barred(actor.name, task):
         return needs_other_eyes(actor.name)
     if task.suspended:
         return Conflict("this case is suspended until an operator resumes it")
@@ -117,7 +117,7 @@ def assign(wave: Wave, task: Task, user: str | None, command: OnTask) -> None:
     actor = command.actor
     actor.require(Role.HANDLER, Role.LEAD, Role.SERVICE)
     check_keys(assignee=user)
-    if user is not None and user in read_audience(task.barred).users:
+    if user is not None and four_eyes.is_barred(user, task):
         raise needs_other_eyes(user)
     is_free_choice = actor.is_trusted or user in (None, actor.name, task.assignee)
     if not is_free_choice and not access.possible_assignees(task).filter(username=user).exists():
@@ -198,8 +198,9 @@ def complete(wave: Wave, task: Task, command: CompleteTask) -> None:
     # The row's bar is as old as the wave, in which another command may have completed a task or changed a variable.
     task.four_eyes = four_eyes.in_force(task, work, known)
     barred = four_eyes.barred_from(task, four_eyes.completions_in([task.root_id])[task.root_id])
-    if clashing := barred & {actor.name, task.assignee}:
-        raise needs_other_eyes(min(clashing))
+    for user in filter(None, (actor.name, task.assignee)):
+        if folded(user) in barred:
+            raise needs_other_eyes(user)
     if command.evidence_seen is not None and command.evidence_seen < task.evidence:
         raise NewEvidence("this case has new evidence; look at it before you submit")
     answers = command.variables

@@ -2,10 +2,11 @@ from functools import partial
 
 import pytest
 
-from bpmn.errors import Forbidden, InvalidFiles
+from bpmn.errors import Blocked, Forbidden, InvalidFiles
 from orchestrator.people.actors import Role
 from orchestrator.processes import AssignTask, ClaimTask, CompleteTask, SetVariables, ThrowTaskError, access, apply
 from orchestrator.processes.models import Task
+from tests.orchestrator.repair.test_migrations import migrate
 from tests.support.diagrams import for_each, process
 from tests.support.instances import at_once, deploy, open_task, person, started
 from tests.support.tasks import task
@@ -62,6 +63,42 @@ def test_both_the_caller_and_the_assignee_count_as_makers(rig):
     rig.do(AssignTask(open_task().id, "bob", actor=ADMIN))
     with pytest.raises(Forbidden, match="ada"):
         finish(rig, "check", ADMIN)
+
+
+@pytest.mark.parametrize(("maker", "checker"), [("ann", "ANN "), ("Ann", "ann"), ("ÉMILE", "e\u0301mile")])
+def test_another_spelling_of_the_makers_name_is_the_same_person(rig, maker, checker):
+    started(rig, checked())
+    rig.do(AssignTask(open_task().id, maker, actor=SERVICE))
+    finish(rig, "make", SERVICE)
+    check = open_task().id
+
+    attempts = [AssignTask(check, checker, actor=ADMIN), CompleteTask(check, actor=person(checker))]
+    assert [type(result) for result in apply(attempts)] == [Forbidden, Forbidden]
+    assert not access.workable_by(person(checker)).exists()
+
+
+def test_a_migration_that_adds_four_eyes_binds_the_open_check(rig):
+    run = started(rig, checked({}))
+    finish(rig, "make", ANN)
+
+    migrate(rig, run, checked())
+
+    assert allowed("check") == {"bob", "cy", "ada"}
+
+
+def test_a_migration_must_say_what_became_of_the_task_that_is_to_be_checked(rig):
+    def diagram(making):
+        return task(process("p").user_task(making).service_task("wait", "slow"), "check", rules={"fourEyes": making})
+
+    run = started(rig, diagram("make").end())
+    finish(rig, "make", ANN)
+
+    with pytest.raises(Blocked, match="map make to prepare"):
+        migrate(rig, run, diagram("prepare").end())
+    migrate(rig, run, diagram("prepare").end(), make="prepare")
+    run.complete("wait")
+
+    assert allowed("check") == {"bob", "cy", "ada"}
 
 
 def test_the_makers_of_all_rounds_are_barred_and_a_checker_may_redo_the_work(rig):
