@@ -10,11 +10,11 @@ from orchestrator.people.actors import Actor, Role
 from orchestrator.processes.keys import check_keys
 from orchestrator.solutions import Renew
 from webapp.engine_rest import definitions, times
-from webapp.engine_rest.downloads import download
 from webapp.engine_rest.filters import EVERYTHING, UNTENANTED, flag, keyed, named, timed, where
 from webapp.engine_rest.listing import Stored, nulls
 from webapp.engine_rest.reading import Given, Invalid
 from webapp.engine_rest.routes import DESIGNERS, Json, route
+from webapp.pages.downloads import download
 
 # The release whose API is followed. Clients decide by it what they may ask.
 VERSION = "7.23.0"

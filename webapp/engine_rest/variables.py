@@ -18,9 +18,9 @@ from orchestrator.processes.instances import variables_of
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import Instance, Task
 from webapp.engine_rest import ids, values
-from webapp.engine_rest.downloads import download
 from webapp.engine_rest.reading import Given, Invalid, Name
 from webapp.engine_rest.routes import SERVICES, TASK_WORKERS, Json, route
+from webapp.pages.downloads import download
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def test_a_file_is_downloaded_and_never_shown(lite, media_type):
 
     assert lite.get(f"process-instance/{id}/variables/doc") == {"type": "File", "value": None, "valueInfo": info}
     assert download.content == b"hi"
-    assert download["Content-Disposition"] == "attachment; filename*=UTF-8''a%22%0A.txt"
+    assert download["Content-Disposition"] == r'attachment; filename="a\".txt"'
     assert download["Content-Type"] == (media_type if media_type == "text/plain" else "application/octet-stream")
 
 
