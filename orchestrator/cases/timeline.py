@@ -17,6 +17,7 @@ from orchestrator.processes.task_four_eyes import checked_by
 from orchestrator.processes.tasks import deployed_form
 
 MOMENTS_SHOWN = 100
+ALERTS_OF_A_LONG_ONE = 10
 OF_THE_TASK = ("assignee", *TOLD.values())
 
 
@@ -48,6 +49,11 @@ class Moment:
 class Timeline:
     case: Case
 
+    @property
+    def is_long(self) -> bool:
+        """Told without reading it."""
+        return self.case.task.alert_total >= ALERTS_OF_A_LONG_ONE
+
     @cached_property
     def story(self) -> Story:
         return story_of(self.case.task.instance)
@@ -68,12 +74,16 @@ class Timeline:
 
     def news(self, seen: Mark, user: str) -> list[Moment]:
         """What others have brought to the case since a page was opened."""
+        if seen == self.case.mark:
+            return []
         return [m for m in self.moments if m.is_after(seen) and m.is_evidence and m.actor != user]
 
     @property
     def proposal(self) -> Moment | None:
         """What a four-eyes task checks: the latest answers to a task that it names."""
-        checked = {task.id for task in checked_by(self.case.task)} if self.case.task.four_eyes else ()
+        if not self.case.task.four_eyes:
+            return None
+        checked = {task.id for task in checked_by(self.case.task)}
         return next((moment for moment in self.moments if moment.submitted_task in checked), None)
 
     def evidence_after(self, earlier: Moment) -> list[Moment]:

@@ -26,6 +26,14 @@ class Reason:
     contribution: Number
     usual: tuple[Number, Number] | None
 
+    @property
+    def in_words(self) -> str:
+        """A label alone, such as Amount, says too little in a queue."""
+        if (value := number(self.value)) is None or self.usual is None:
+            return self.label
+        low, high = self.usual
+        return self.label + (": unusually high" if value > high else ": unusually low" if value < low else "")
+
 
 def reason_in(content: Value) -> Reason | None:
     if not isinstance(content, dict) or (contribution := number(content.get("contribution"))) is None:
@@ -92,7 +100,7 @@ class Alert:
 
     @property
     def top_reason(self) -> str:
-        return next((reason.label for reason in self.reasons if reason.contribution > 0), self.because or self.rule)
+        return next((reason.in_words for reason in self.reasons if reason.contribution > 0), self.because or self.rule)
 
     def _list(self, name: str) -> list[Value]:
         items = self._member(name)

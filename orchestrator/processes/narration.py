@@ -8,6 +8,7 @@ from functools import cached_property
 from bpmn.engine import effects
 from bpmn.feel import Value, Variables, to_text
 from orchestrator import catalog
+from orchestrator.catalog.models import Version
 from orchestrator.people.actors import SYSTEM
 from orchestrator.processes import history
 from orchestrator.processes.models import Instance, Step
@@ -135,7 +136,7 @@ class Story:
                 case effects.VariablesChanged():
                     entry.variables |= fact.variables
                 case effects.DecisionEvaluated():
-                    entry.remarks.append(f"{fact.decision} gave {to_text(fact.result)[:200] or 'null'}")
+                    entry.remarks.append(f"{fact.decision} gave {in_a_line(fact.result)[:200] or 'null'}")
                 case effects.IncidentRaised():
                     entry.remarks.append(f"Incident: {fact.cause}")
                 case effects.MessageSent() | effects.SignalSent():
@@ -171,6 +172,12 @@ class Story:
         return next((names[element] for names in self._names.values() if element in names), element)
 
 
+def in_a_line(result: Value) -> str:
+    if not isinstance(result, dict):
+        return to_text(result)
+    return ", ".join(f"{name}: {to_text(value) or 'null'}" for name, value in result.items())
+
+
 def story_of(instance: Instance) -> Story:
     return Story(instance, history.steps_of(instance.tree))
 
@@ -187,5 +194,10 @@ def element_names(version: int) -> dict[str, str]:
 
 
 def element_name(version: int, element: str) -> str:
-    found = catalog.process_of(catalog.current().version(version)).elements.get(element)
+    return name_in(catalog.current().version(version), element)
+
+
+def name_in(version: Version, element: str) -> str:
+    """For many at once, as it asks the database nothing."""
+    found = catalog.process_of(version).elements.get(element)
     return found.name if found and found.name else element

@@ -98,7 +98,7 @@ def complete_one(task: Task, item: Item, actor: Actor, like: Task, answers: Vari
     if (task.process, task.element, task.form) != (like.process, like.element, like.form):
         raise Conflict(f"the answers were for the step {like.name!r}, and this is another")
     if task.evidence > min(item.evidence, task.evidence_seen):
-        raise tasks.NewEvidence("this case has new evidence; open it first")
+        raise tasks.NewEvidence("this case has new evidence; answer it on its own page")
     # No more alerts are closed at a stroke than a case's page would show.
     shown = None if task.alert_count is None else task.alert_total - max(0, task.alert_count - OPEN_SHOWN_MAX)
     submit = CompleteTask(task.id, answers, True, alerts_shown=shown, evidence_seen=task.evidence, actor=actor)

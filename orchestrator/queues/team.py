@@ -1,16 +1,19 @@
 """A lead's figures. Each comes with the selection that lists its tasks."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import pairwise
+from typing import Any
 
 from django.contrib.auth.models import Group
-from django.db.models import Count, Q
+from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
 
 from orchestrator import clock
 from orchestrator.people.actors import Actor, Role
-from orchestrator.processes.models.tasks import Verdict
+from orchestrator.processes.models.tasks import Task, Verdict
 from orchestrator.queues.selection import Queue, Selection, narrowing, tasks_in
 
 DAYS = 14
@@ -82,7 +85,10 @@ def teams_of(actor: Actor) -> list[str]:
 
 
 def read_team(actor: Actor, team: str, zone: tzinfo) -> Team:
-    """Of one group's tasks, or of all that the lead oversees. Days begin at midnight in `zone`."""
+    """Of one group's tasks, or of all that the lead oversees. Days begin at midnight in `zone`.
+
+    Each query passes over many rows, so each is grouped to give several figures.
+    """
     actor.require(Role.LEAD)
     now, backlog, everything = clock.now(), Selection(Queue.OPEN, team=team), Selection(Queue.ALL, team=team)
     today = now.astimezone(zone).date()
@@ -90,62 +96,69 @@ def read_team(actor: Actor, team: str, zone: tzinfo) -> Team:
     lately_ended = everything.but(ended_from=midnights[0])
     parts = {label: backlog.but(**filters) for label, filters in HEADLINES.items()}
     parts |= {label: backlog.but(older_than_h=least, younger_than_h=most) for label, (least, most) in AGES_H.items()}
+
+    held = count_by_assignee(tasks_in(backlog, actor, now), parts, now)
+    figures = {label: Figure(held[label].total(), part) for label, part in parts.items()}
+    beginnings = tasks_in(everything.but(began_from=midnights[0]), actor, now)
+    began = Counter(dict(beginnings.values_list(TruncDate("created_at", tzinfo=zone)).annotate(n=Count("*"))))
+    endings = tasks_in(lately_ended, actor, now)
+    by_day_and_person = endings.values_list(TruncDate("ended_at", tzinfo=zone), "completed_by")
+    ended, done = margins(by_day_and_person.annotate(n=Count("*")))
+    verdicts = Verdict.objects.filter(at__gte=midnights[0], task__in=endings)
+    judged = list(verdicts.values("rule", "model_version", "false_positive").annotate(count=Count("*")))
+    days = [
+        Day(
+            start.date(),
+            Figure(began[start.date()], everything.but(began_from=start, began_before=end)),
+            Figure(ended[start.date()], everything.but(ended_from=start, ended_before=end)),
+        )
+        for start, end in pairwise(midnights)
+    ]
+    loads = [
+        Load(
+            name,
+            Figure(held["Open"][name], backlog.but(assignee=name)),
+            Figure(held["Overdue"][name], backlog.but(assignee=name, overdue=True)),
+            Figure(done[name], lately_ended.but(completed_by=name)),
+        )
+        for name in filter(None, held["Open"] | done)
+    ]
+    return Team(
+        headlines={label: figures[label] for label in HEADLINES},
+        ages={label: figures[label] for label in AGES_H},
+        days=days,
+        loads=sorted(loads, key=lambda load: (-load.open.count, -load.completed.count, load.name))[:LINES_MAX],
+        rules=rates_by("rule", judged, lately_ended),
+        models=rates_by("model_version", judged, lately_ended),
+    )
+
+
+def count_by_assignee(tasks: QuerySet[Task], parts: dict[str, Selection], now: datetime) -> dict[str, Counter[str]]:
     counters = {
         f"part{number}": Count("suspended", filter=narrowing(part.but(team=""), now) or None)
         for number, part in enumerate(parts.values())
     }
-    counts = tasks_in(backlog, actor, now).aggregate(**counters)
-    figures = {label: Figure(counts[name], part) for name, (label, part) in zip(counters, parts.items(), strict=True)}
-    return Team(
-        headlines={label: figures[label] for label in HEADLINES},
-        ages={label: figures[label] for label in AGES_H},
-        days=days_between(midnights, everything, actor, now),
-        loads=loads_in(backlog, lately_ended, actor, now),
-        rules=rates_by("rule", lately_ended, actor, now),
-        models=rates_by("model_version", lately_ended, actor, now),
-    )
+    rows = list(tasks.values_list("assignee").annotate(**counters))
+    return {label: Counter({row[0]: row[place] for row in rows}) for place, label in enumerate(parts, 1)}
 
 
-def days_between(midnights: list[datetime], everything: Selection, actor: Actor, now: datetime) -> list[Day]:
-    def by_day(column: str) -> dict[date, int]:
-        tasks = tasks_in(everything, actor, now).filter(**{f"{column}__gte": midnights[0]})
-        return dict(tasks.values_list(TruncDate(column, tzinfo=midnights[0].tzinfo)).annotate(Count("id")))
+def margins(rows: Iterable[tuple[Any, Any, int]]) -> tuple[Counter[Any], Counter[Any]]:
+    """Counts by two columns, added up by each."""
+    firsts, seconds = Counter[Any](), Counter[Any]()
+    for first, second, count in rows:
+        firsts[first] += count
+        seconds[second] += count
+    return firsts, seconds
 
-    began, ended = by_day("created_at"), by_day("ended_at")
+
+def rates_by(column: str, judged: Sequence[Mapping[str, Any]], ended: Selection) -> list[Rate]:
+    totals, false = Counter[str](), Counter[str]()
+    for row in judged:
+        totals[row[column]] += row["count"]
+        false[row[column]] += row["count"] * row["false_positive"]
+    names = sorted(filter(None, totals), key=lambda name: (-totals[name], name))[:LINES_MAX]
+    selections = {name: ended.but(**{column: name}) for name in names}
     return [
-        Day(
-            start.date(),
-            Figure(began.get(start.date(), 0), everything.but(began_from=start, began_before=end)),
-            Figure(ended.get(start.date(), 0), everything.but(ended_from=start, ended_before=end)),
-        )
-        for start, end in pairwise(midnights)
-    ]
-
-
-def loads_in(backlog: Selection, ended: Selection, actor: Actor, now: datetime) -> list[Load]:
-    held = tasks_in(backlog, actor, now).exclude(assignee=None).values_list("assignee")
-    rows = held.annotate(total=Count("*"), overdue=Count("due", filter=Q(due__lt=now)))
-    holding = {name: (total, overdue) for name, total, overdue in rows}
-    done = dict(
-        tasks_in(ended, actor, now).exclude(completed_by=None).values_list("completed_by").annotate(Count("id"))
-    )
-    loads = [
-        Load(
-            name,
-            Figure(holding.get(name, (0, 0))[0], backlog.but(assignee=name)),
-            Figure(holding.get(name, (0, 0))[1], backlog.but(assignee=name, overdue=True)),
-            Figure(done.get(name, 0), ended.but(completed_by=name)),
-        )
-        for name in holding.keys() | done.keys()
-    ]
-    return sorted(loads, key=lambda load: (-load.open.count, -load.completed.count, load.name))[:LINES_MAX]
-
-
-def rates_by(column: str, ended: Selection, actor: Actor, now: datetime) -> list[Rate]:
-    verdicts = Verdict.objects.filter(at__gte=ended.ended_from, task__in=tasks_in(ended, actor, now))
-    counted = verdicts.exclude(**{column: ""}).values_list(column)
-    rows = counted.annotate(judged=Count("id"), false=Count("id", filter=Q(false_positive=True)))
-    return [
-        Rate(name, Figure(judged, of := ended.but(**{column: name})), Figure(false, of.but(false_positive=True)))
-        for name, judged, false in rows.order_by("-judged", column)[:LINES_MAX]
+        Rate(name, Figure(totals[name], of), Figure(false[name], of.but(false_positive=True)))
+        for name, of in selections.items()
     ]

@@ -9,7 +9,7 @@ from bpmn.pictures import with_layout
 from orchestrator import catalog
 from orchestrator.catalog.contents import remembering
 from orchestrator.catalog.models import Version
-from orchestrator.processes.narration import Story, element_name
+from orchestrator.processes.narration import Story, name_in
 from orchestrator.processes.standing import open_incidents_of
 
 laid_out = remembering(with_layout, 64)
@@ -24,7 +24,7 @@ def instance_diagram(story: Story) -> dict[str, object]:
     failed = dict.fromkeys(open_incidents_of(story.instance).values_list("element", flat=True), 1)
 
     def named(elements: Iterable[str]) -> str:
-        return ", ".join(element_name(version.id, element) for element in elements) or "nothing"
+        return ", ".join(name_in(version, element) for element in elements) or "nothing"
 
     return plain_diagram(version) | {
         "marks": {"taken": dict(path.completed + path.flows), "active": dict(path.active), "failed": failed},

@@ -12,7 +12,7 @@ from webapp.pages import htmx
 from webapp.pages.areas import WORK
 from webapp.pages.entry import Request, checked, page
 from webapp.work import parts
-from webapp.work.parts import HANDLERS, MarkField, Seen
+from webapp.work.parts import STAFF, MarkField, Seen
 
 
 class Polled(Seen):
@@ -29,25 +29,30 @@ def task(request: Request, id: int) -> HttpResponse:
     return render(request, "work/case.html", context | everything(request, Timeline(case), case.mark))
 
 
-@page(HANDLERS)
+@page(STAFF)
 def latest_evidence(request: Request, id: int) -> HttpResponse:
     timeline, seen = Timeline(open_case(id, request.user.actor)), checked(Seen(request.GET))["seen"]
     return render(request, "work/case/latest.html", everything(request, timeline, seen))
 
 
-@page(HANDLERS)
+@page(STAFF)
+def history(request: Request, id: int) -> HttpResponse:
+    return render(request, "work/case/history.html", parts.about_history(Timeline(open_case(id, request.user.actor))))
+
+
+@page(STAFF)
 def reasons(request: Request, id: int, number: int) -> HttpResponse:
     case = open_case(id, request.user.actor)
     return render(request, "work/case/reasons.html", {"case": case} | parts.about_reasons(alert_of(case, number)))
 
 
-@page(HANDLERS)
+@page(STAFF)
 def features(request: Request, id: int, number: int) -> HttpResponse:
     alert = alert_of(open_case(id, request.user.actor), number)
     return render(request, "work/case/features.html", {"screening": evidence.screening_of(alert)})
 
 
-@page(HANDLERS)
+@page(STAFF)
 def news(request: Request, id: int) -> HttpResponse:
     polled = checked(Polled(request.GET))
     if (mark_of(id, request.user.actor) or Mark()) == polled["mark"]:

@@ -11,7 +11,7 @@ from orchestrator.cases.timeline import Timeline
 from webapp.pages import downloads
 from webapp.pages.entry import POST, Request, checked, page
 from webapp.work.case_views import progress
-from webapp.work.parts import HANDLERS, Seen
+from webapp.work.parts import STAFF, Seen
 
 # Without HEAD, which would be recorded as a download.
 GET = ("GET",)
@@ -26,14 +26,14 @@ class Upload(Seen):
     name = forms.CharField()
 
 
-@page(HANDLERS, POST)
+@page(STAFF, POST)
 def add_note(request: Request, id: int) -> HttpResponse:
     sent = checked(Written(request.POST))
     notes.add_note(id, request.user.actor, sent["text"], sent["supersedes"])
     return progress(request, id, sent["seen"])
 
 
-@page(HANDLERS, POST)
+@page(STAFF, POST)
 def upload(request: Request, id: int) -> HttpResponse:
     """The body is the file itself. Django would store all of a form's before its size could be refused."""
     sent, length = checked(Upload(request.GET)), request.headers.get("Content-Length", "")
@@ -46,7 +46,7 @@ def upload(request: Request, id: int) -> HttpResponse:
     return progress(request, id, sent["seen"])
 
 
-@page(HANDLERS, GET)
+@page(STAFF, GET)
 def download(request: Request, id: int, file: int, to_preview: bool = False) -> HttpResponse:
     found = files.hand_out(id, request.user.actor, file, to_preview)
     if to_preview and found.media_type:
@@ -54,7 +54,7 @@ def download(request: Request, id: int, file: int, to_preview: bool = False) -> 
     return downloads.download(files.content_of(found), found.name)
 
 
-@page(HANDLERS, GET)
+@page(STAFF, GET)
 def export(request: Request, id: int) -> FileResponse:
     name, packed = export_case(id, request.user.actor, summary_of)
     return downloads.download_file(packed, name)

@@ -17,7 +17,7 @@ from orchestrator.processes import access, tasks
 from orchestrator.processes.alerts import Alert
 from webapp.pages import viewers
 
-HANDLERS = (Role.HANDLER, Role.LEAD)
+STAFF = (Role.HANDLER, Role.LEAD)
 COLLEAGUES_SHOWN = 200
 Context = dict[str, object]
 
@@ -91,19 +91,27 @@ def about_reasons(alert: Alert | None) -> Context:
     }
 
 
+def about_history(timeline: Timeline) -> Context:
+    return {
+        "case": timeline.case,
+        "diagram": viewers.instance_diagram(timeline.story),
+        "moments": timeline.moments[:MOMENTS_SHOWN],
+        "moments_hidden": max(0, len(timeline.moments) - MOMENTS_SHOWN),
+    }
+
+
 def about_progress(timeline: Timeline, actor: Actor, seen: Mark) -> Context:
     """What follows the case by itself, and the news that does not."""
     case = timeline.case
     news = timeline.news(seen, actor.name)
-    return {
+    # A long history that was not read for its news is left to its tabs, which ask for it when they come into view.
+    history = {} if timeline.is_long and seen == case.mark else about_history(timeline)
+    return history | {
         "case": case,
         "seen": seen,
         "news": news,
         "has_news": bool(news) or case.mark.evidence > seen.evidence,
         "new_alerts": sum(len(moment.alerts) for moment in news),
-        "diagram": viewers.instance_diagram(timeline.story),
-        "moments": timeline.moments[:MOMENTS_SHOWN],
-        "moments_hidden": max(0, len(timeline.moments) - MOMENTS_SHOWN),
         "notes": notes.standing(timeline.notes),
         "files": timeline.files[::-1],
     }

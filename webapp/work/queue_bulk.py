@@ -9,9 +9,9 @@ from django.shortcuts import render
 from bpmn.errors import Rejection
 from orchestrator.queues import bulk
 from webapp.pages.entry import GET, POST, Request, checked, page
+from webapp.work.parts import STAFF
 from webapp.work.queue_questions import answers_to, questions_of
 from webapp.work.queue_times import moment_in, snooze_choices, zone_of
-from webapp.work.queue_views import STAFF
 
 ITEM = re.compile(r"([0-9]{1,18}):([0-9]{1,9})")
 

@@ -9,16 +9,15 @@ from django.shortcuts import redirect, render
 
 from orchestrator import catalog, clock
 from orchestrator.catalog.models import Kind
-from orchestrator.people.actors import Role
 from orchestrator.queues import listing, notices, saved, taking
 from orchestrator.queues.counting import count_each
 from orchestrator.queues.selection import Queue, Selection, selection_for, tasks_in
 from webapp.pages import htmx
 from webapp.pages.areas import WORK
 from webapp.pages.entry import POST, Request, checked, page
+from webapp.work.parts import STAFF
 from webapp.work.queue_links import chips_for, link_to, parameters_of, sidebar_for
 
-STAFF = (Role.HANDLER, Role.LEAD)
 COLUMNS_MAX = 3
 
 

@@ -27,7 +27,7 @@ from webapp.pages.entry import POST, Request, checked, page
 from webapp.statuses import status_of
 from webapp.work import parts
 from webapp.work.case_views import progress
-from webapp.work.parts import HANDLERS, Seen
+from webapp.work.parts import STAFF, Seen
 
 
 class Answers(Seen):
@@ -61,7 +61,7 @@ class Snooze(forms.Form):
     reason = forms.CharField(required=False)
 
 
-@page(HANDLERS, POST)
+@page(STAFF, POST)
 def claim(request: Request, id: int) -> HttpResponse:
     seen = checked(Seen(request.POST))["seen"]
     apply_one(ClaimTask(id, actor=request.user.actor))
@@ -70,7 +70,7 @@ def claim(request: Request, id: int) -> HttpResponse:
     return progress(request, id, seen)
 
 
-@page(HANDLERS, POST)
+@page(STAFF, POST)
 def assign(request: Request, id: int) -> HttpResponse:
     actor, user = request.user.actor, checked(Handover(request.POST))["user"]
     apply_one(AssignTask(id, user or None, actor=actor))
@@ -78,7 +78,7 @@ def assign(request: Request, id: int) -> HttpResponse:
     return htmx.reload() if user == actor.name else htmx.go_to(reverse("work:start"))
 
 
-@page(HANDLERS, POST)
+@page(STAFF, POST)
 def snooze(request: Request, id: int) -> HttpResponse:
     sent = checked(Snooze(request.POST))
     until = sent["until"] or (clock.now() + timedelta(hours=sent["hours"]) if sent["hours"] else None)

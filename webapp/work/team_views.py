@@ -21,9 +21,10 @@ def team(request: Request) -> HttpResponse:
     figures = read_team(actor, chosen, zone)
     days = [(f"{day.date:%a} {day.date.day} {day.date:%b}", day) for day in figures.days]
     flow = [
-        (str(day.date.day), [mark(f"Came in, {name}", day.began), mark(f"Closed, {name}", day.ended)])
+        (f"{day.date:%a}\n{day.date.day}", [mark(f"Came in, {name}", day.began), mark(f"Closed, {name}", day.ended)])
         for name, day in days
     ]
+    began, ended = sum(day.began.count for day in figures.days), sum(day.ended.count for day in figures.days)
     rates = [
         (kind, [(rate, mark("", rate.judged), mark("", rate.false)) for rate in found])
         for kind, found in (("rule", figures.rules), ("model version", figures.models))
@@ -35,7 +36,7 @@ def team(request: Request) -> HttpResponse:
         "days": DAYS,
         "period": f"{days[0][0]} to today, {zone}",
         "headlines": [mark(label, figure) for label, figure in figures.headlines.items()],
-        "flow": Columns(["Came in", "Closed"], flow),
+        "flow": Columns([f"{began:,} came in", f"{ended:,} closed"], flow),
         "ages": Bars([mark(label, figure) for label, figure in figures.ages.items()]),
         "loads": [
             [mark(load.name, each) for each in (load.open, load.overdue, load.completed)] for load in figures.loads

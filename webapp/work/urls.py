@@ -8,6 +8,7 @@ urlpatterns = [
     path("tasks/<int:id>", case_views.task, name="task"),
     path("tasks/<int:id>/news", case_views.news, name="task_news"),
     path("tasks/<int:id>/evidence", case_views.latest_evidence, name="evidence"),
+    path("tasks/<int:id>/history", case_views.history, name="history"),
     path("tasks/<int:id>/alerts/<int:number>", case_views.reasons, name="reasons"),
     path("tasks/<int:id>/alerts/<int:number>/features", case_views.features, name="features"),
     path("tasks/<int:id>/claim", task_views.claim, name="claim"),

@@ -174,3 +174,22 @@ def test_an_assignment_listener_hears_of_a_claim(rig):
     rig.do(ClaimTask(open_task().id, actor=staff("ann")))
 
     assert (heard, open_task().assignee) == (["ann"], "ann")
+
+
+def test_a_handler_does_not_learn_whom_the_diagram_gave_a_task(rig):
+    started(rig, task(process("p"), "answer", assignee="customer-7").end())
+    id, ann = open_task().id, staff("ann")
+
+    with pytest.raises(NotFound, match="there is no task"):
+        rig.do(ClaimTask(id, actor=ann))
+    rig.do(CompleteTask(id, actor=staff("customer-7", "party")))
+    with pytest.raises(NotFound, match="there is no task"):
+        rig.do(ClaimTask(id, actor=ann))
+
+
+@pytest.mark.parametrize(("value", "said"), [(900, ": unusually high"), (1, ": unusually low"), (50, ""), ("DE", "")])
+def test_a_rows_top_reason_says_which_way_its_value_is_off(rig, value, said):
+    reason = {"label": "Amount", "value": value, "contribution": 1, "usual": [10, 80]}
+    started(rig, process("p").user_task("look").end(), alerts=[{"reasons": [reason]}])
+
+    assert open_task().reason == f"Amount{said}"

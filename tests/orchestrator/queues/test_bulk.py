@@ -28,7 +28,7 @@ def test_bulk_complete_leaves_open_what_has_new_evidence_another_step_or_another
 
     assert completed(selected, person("ada", Role.ADMIN), verdict="genuine") == [
         None,
-        "this case has new evidence; open it first",
+        "this case has new evidence; answer it on its own page",
         "the answers were for the step 'Triage', and this is another",
         "bob has claimed this task",
     ]

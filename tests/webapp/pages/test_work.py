@@ -2,12 +2,15 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from orchestrator.processes import AssignTask, CancelInstance
+from orchestrator.processes import AssignTask, CancelInstance, apply
 from orchestrator.processes.models import Task
 from tests.support.cases import MARKUP, form_file, fraud_files, pay, properties, signed_in, task_of
 from tests.support.diagrams import process, tag
 from tests.support.instances import deploy, open_task, started
+from tests.support.tasks import alert, deploy_desk
 
 ODD_ALERTS = [
     "three",
@@ -179,3 +182,18 @@ def test_the_tooltip_tells_how_one_working_day_from_friday_ends_on_monday(rig, a
     page = ann.get(f"/work/tasks/{task_of('L1')}").text
 
     assert "3 d left" in page and "1 working day from Fri 11 Jan 15:00 is Mon 14 Jan 15:00" in page
+
+
+def test_a_long_history_is_read_only_when_it_is_looked_at(rig):
+    deploy_desk(rig)
+    apply([alert("C1") for _ in range(30)])
+    ann, case = signed_in("ann", "handler", ["fraud"]), f"/work/tasks/{open_task().id}"
+    ann.get(case)
+
+    with CaptureQueriesContext(connection) as queries:
+        page = ann.get(case).text
+
+    assert [query for query in queries if '"facts"' in query["sql"]] == []
+    assert len(queries) <= 15
+    assert 'name="alerts_shown" value="30"' in page and "Alert 30," not in page
+    assert "Alert 30," in ann.get(f"{case}/history").text

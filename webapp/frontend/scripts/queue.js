@@ -13,10 +13,14 @@ for (const form of document.querySelectorAll("#filters, [data-filters]")) {
   });
 }
 
-// A tooltip of our own would be cut off by the scrolling table, so the calculation joins the exact time in the browser's.
-for (const { dataset, firstElementChild: time } of document.querySelectorAll("[data-explains]")) {
-  time.title = `Due ${time.title}\n${dataset.explains}`;
+// A deadline's calculation is a popover, which the scrolling table cannot cut off. It also answers to pointing.
+for (const { firstElementChild: time, popoverTargetElement: tip } of document.querySelectorAll(".explained")) {
+  time.title = tip.textContent;
 }
+document.addEventListener("focusin", ({ target }) => {
+  const tip = document.querySelector("[role=tooltip]:popover-open");
+  if (tip && !tip.closest("tr").contains(target)) tip.hidePopover();
+});
 
 const bulk = document.querySelector(".bulk");
 if (bulk) offerActions();
