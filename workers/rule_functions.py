@@ -12,7 +12,8 @@ from bpmn.feel import ExpressionError, Function, Scope, Value, to_text
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.events import rules_of
-from orchestrator.mojo import Model, read_model
+from orchestrator.mojo import read_model
+from orchestrator.mojo.model import Model
 from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.functions import as_function
 from orchestrator.rules.rows import SCORE, count_arguments
