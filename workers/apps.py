@@ -6,9 +6,11 @@ class WorkersConfig(AppConfig):
     name = "workers"
 
     def ready(self) -> None:
-        from orchestrator.solutions import sheets
+        from orchestrator.solutions import checks, sheets
+        from workers.rule_needs import unmet_needs
         from workers.scenarios import require_passing
 
+        checks.rule_inspectors.append(unmet_needs)
         sheets.examiners.append(require_passing)
         # Whichever process makes a job tells the Celery workers.
         if settings.REDIS_URL:

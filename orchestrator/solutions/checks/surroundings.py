@@ -48,5 +48,10 @@ def at_entry(parts: Parts, file: str, sections: Iterable[str], name: str, messag
 
 @lru_cache(maxsize=1)
 def _sections(content: bytes) -> dict[str, dict[str, int]]:
-    sections = (section for section in read_document(content).entries().values() if section.is_mapping)
-    return {section.name: {name: entry.line for name, entry in section.entries().items()} for section in sections}
+    lines = {}
+    for section in read_document(content).entries().values():
+        if section.is_mapping:
+            lines[section.name] = {name: entry.line for name, entry in section.entries().items()}
+        elif section.name == "functions":
+            lines[section.name] = {item.text(): item.line for item in section.items()}
+    return lines

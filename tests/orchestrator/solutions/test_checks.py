@@ -184,3 +184,21 @@ def test_a_cycle_through_a_deployed_rule_file_needs_a_delay(sqlite):
     with pytest.raises(InvalidFiles, match=r"b.rules.yaml:\d+: Pong: these set each other off .*a.rules.yaml"):
         deploy(solution(b_rules_yaml=rules("Pong", "Ping")))
     assert deploy(solution(b_rules_yaml=rules("Pong", "Ping", "    after: PT1H"))).new_versions
+
+
+def test_a_function_provider_or_host_that_a_rule_file_lacks_here_is_named():
+    text = """events:
+  Asked: {fields: {place: string}}
+  Found: {fields: {place: string}}
+functions: [risk_of]
+rules:
+  Risky: {each: Asked, when: risk_of(event.place) > 1, emit: {}}
+publish:
+  Asked: {call: atlas, reply: Found}
+  Risky: {url: "http://127.0.0.1:9/alerts"}
+"""
+
+    found = lint(solution(a_rules_yaml=text.encode()), topics=[])
+
+    assert [(each.element, each.line) for each in found] == [("risk_of", 4), ("Asked", 8), ("Risky", 9)]
+    assert '@provider("atlas")' in found[1].message and "CASEWRIGHT_HTTP_HOSTS" in found[2].message
