@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bpmn.errors import Rejection
 from orchestrator.rules import RuleFile
-from orchestrator.rules.rule_file import SCORE
+from orchestrator.rules.rows import SCORE
 from orchestrator.rules.topics import Call, Post
 
 

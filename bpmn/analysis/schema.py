@@ -86,11 +86,11 @@ def deviations(file: str, root: Node) -> Iterator[Finding]:
     with _validating:
         _schema().validate(root)
         faults = list(_schema().error_log)  # type: ignore[call-overload]
-    first: dict[str, etree._LogEntry] = {}  # type: ignore[name-defined]
+    first: dict[str, etree._LogEntry] = {}
     for fault in faults:
         first.setdefault(NAMESPACE.sub("", fault.message).partition(" Expected is one of")[0].rstrip("."), fault)
     by_path = {root.getroottree().getpath(node): node for node in nodes} if first else {}
     for message, fault in islice(first.items(), FINDINGS_MAX):
         remedy = next((remedy for sign, remedy in REMEDIES.items() if sign in message), "correct it")
-        text = f"this breaks BPMN's schema, so other tools may refuse it: {message[:300]}; {remedy}"
-        yield finding_at(file, by_path.get(fault.path, root), text)
+        words = f"this breaks BPMN's schema, so other tools may refuse it: {message[:300]}; {remedy}"
+        yield finding_at(file, by_path.get(fault.path, root), words)

@@ -196,4 +196,5 @@ def surroundings(live: dict[tuple[str, str], Version], parts: Parts) -> Surround
         rules={v.file: events.rules_of(v) for v in staying.values() if v.kind == Kind.RULES},
         message_starts={name: process for name, process in starts if (Kind.PROCESS, process) in staying},
         processes=lambda: [catalog.process_of(v) for v in staying.values() if v.kind == Kind.PROCESS],
+        model_inputs=lambda key: catalog.model_of(staying[Kind.MODEL, key]).inputs,
     )

@@ -95,7 +95,7 @@ def deadlocks(process: Process) -> Iterator[tuple[Element, str]]:
     """The joins at which a run from a start may be left waiting. One that waits only for such another is left out."""
     specs = ProcessSpec(process).task_specs
     for scope in (spec for spec in specs.values() if isinstance(spec, Subprocess)):
-        net, found = Net(scope), {}
+        net, found = Net(scope), dict[Element, str]()
         work = min(WORK_PER_ELEMENT * (len(net.matters) + 20), WORK_MAX) // max(len(net.starts), 1)
         for start in sorted(net.starts):
             outlook = net.outlook(start, work)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from bpmn.errors import Finding
 from orchestrator.catalog.models import Kind
 from orchestrator.rules import RuleFile
-from orchestrator.solutions.checks import clashes, references, variables
+from orchestrator.solutions.checks import clashes, model_inputs, references, variables
 from orchestrator.solutions.checks.surroundings import Surroundings, at_entry, of_kind
 from orchestrator.solutions.parts import Parts
 
@@ -23,6 +23,7 @@ def errors_in(parts: Parts, around: Surroundings) -> Iterator[Finding]:
 def warnings_in(parts: Parts, around: Surroundings, topics: Collection[str] | None) -> Iterator[Finding]:
     """`topics` are those that have a handler, where that is known."""
     yield from references.missing(parts, around, topics)
+    yield from model_inputs.without_features(parts, around)
     yield from references.messages_that_nobody_takes(parts, around)
     for part in of_kind(parts, Kind.RULES) if topics is not None else ():
         for section, name, message in (each for inspect in rule_inspectors for each in inspect(part.definition)):

@@ -1,7 +1,7 @@
 """What a diagram or a rule file names, and nothing provides."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from bpmn.analysis.spelling import Spellings
@@ -9,7 +9,6 @@ from bpmn.diagram import Process, Reference
 from bpmn.diagram.model import Constant, Message
 from bpmn.errors import Finding
 from orchestrator.catalog.models import Kind
-from orchestrator.rules import FeatureSet
 from orchestrator.scoring import FEATURES_TOPIC, SCORE_TOPIC
 from orchestrator.solutions.checks.surroundings import Surroundings, at_entry, of_kind, references_in, rule_files
 from orchestrator.solutions.parts import Parts
@@ -24,20 +23,19 @@ TO_ADD = {
 
 
 def missing(parts: Parts, around: Surroundings, topics: Collection[str] | None) -> Iterator[Finding]:
-    feature_sets = {name: each for _, rules in rule_files(parts, around) for name, each in rules.feature_sets.items()}
     keys = {*parts, *around.keys, *(("topic", topic) for topic in topics or ())}
-    keys |= {("feature set", name) for name in feature_sets}
+    keys |= {("feature set", name) for _, rules in rule_files(parts, around) for name in rules.feature_sets}
     spellings = cache(lambda kind: Spellings(key for of, key in keys if of == kind))
 
     def lack(kind: str, key: str, fault: str, remedy: str) -> Iterator[str]:
         if (kind, key) not in keys:
-            yield f"{fault}; {_or_meant(remedy, key, spellings(kind))}"
+            yield f"{fault}; {or_meant(remedy, key, spellings(kind))}"
 
     def lack_of_file(kind: Kind, key: str) -> Iterator[str]:
         fault = f"the {kind} {key} is neither in this solution nor deployed"
         return lack(kind, key, fault, f"add {TO_ADD[kind].format(key)}")
 
-    def faults(reference: Reference, process: Process) -> Iterator[str]:
+    def faults(reference: Reference) -> Iterator[str]:
         key = reference.key
         if reference.kind in Kind.values:
             yield from lack_of_file(Kind(reference.kind), key)
@@ -50,31 +48,15 @@ def missing(parts: Parts, around: Surroundings, topics: Collection[str] | None) 
             yield from lack("feature set", name, fault, "add it under `features`")
         if key == SCORE_TOPIC and (model := reference.headers.get("model")):
             yield from lack_of_file(Kind.MODEL, model)
-            if part := parts.get((Kind.MODEL, model)):
-                yield from _unfed(model, part.definition.inputs, _features_of(process, reference, feature_sets))
 
     for part, reference in references_in(parts):
-        for fault in faults(reference, part.definition):
+        for fault in faults(reference):
             yield Finding(part.artifact.file, fault, reference.element, reference.line)
 
 
-def _or_meant(remedy: str, name: str, known: Spellings) -> str:
+def or_meant(remedy: str, name: str, known: Spellings) -> str:
     meant = next(known.meant_by(name), None)
     return f"did you mean {meant}? If not, {remedy}" if meant else remedy
-
-
-def _features_of(process: Process, scoring: Reference, feature_sets: Mapping[str, FeatureSet]) -> set[str]:
-    """None at all if they are not known, as when a mapping or a worker makes them."""
-    if any(mapping.target[0] == "features" for mapping in process.elements[scoring.element].inputs):
-        return set()
-    named = {each.headers.get("feature_set") for each in process.references if each.key == FEATURES_TOPIC}
-    return {name for key, each in feature_sets.items() if named & {key, None} for name in each.names}
-
-
-def _unfed(model: str, inputs: Iterable[str], features: set[str]) -> Iterator[str]:
-    if features and (lacking := [name for name in inputs if name not in features]):
-        remedy = _or_meant("add them to the feature set, or train the model again", lacking[0], Spellings(features))
-        yield f"no feature supplies these inputs of the model {model}: {', '.join(lacking)}; {remedy}"
 
 
 def handlers_to_write(parts: Parts, topics: Collection[str]) -> dict[str, list[str]]:
@@ -101,7 +83,7 @@ def messages_that_nobody_takes(parts: Parts, around: Surroundings) -> Iterator[F
     spellings = Spellings(taken)
 
     def fault(name: str) -> str:
-        remedy = _or_meant("add a process that does", name, spellings)
+        remedy = or_meant("add a process that does", name, spellings)
         return f'no process starts on the message "{name}" or waits for it; {remedy}'
 
     for file, each in thrown:

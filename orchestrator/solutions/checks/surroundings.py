@@ -23,6 +23,8 @@ class Surroundings:
     """The process that each message starts."""
     processes: Callable[[], Iterable[Process]] = tuple
     """Called only when needed, as it reads every diagram."""
+    model_inputs: Callable[[str], Iterable[str]] = lambda key: ()
+    """Of a model among the `keys`."""
 
 
 def of_kind(parts: Parts, kind: Kind) -> list[Part]:

@@ -143,6 +143,17 @@ def test_a_slip_in_a_shipped_example_is_found(file, old, new, meant):
     assert f"did you mean {meant}?" in finding.message
 
 
+def test_a_rule_file_that_takes_a_feature_from_a_deployed_model_is_told_so(sqlite):
+    files = {name: content for name, content in find_solution("card_fraud").files.items() if not name.endswith(".csv")}
+    deploy(from_files(files))
+    changed = files["card_fraud.rules.yaml"].replace(b" times_usual:", b" ratio:")
+
+    [warning] = deploy(from_files({"card_fraud.rules.yaml": changed})).warnings
+
+    assert (warning.element, "card_fraud_model: times_usual;" in warning.message) == ("card_features", True)
+    assert b"card_features:" in changed.splitlines()[warning.line - 1]
+
+
 def test_every_built_in_topic_says_what_it_reads_and_sets():
     assert set(BUILT_IN) == {topic for topic in load_handlers() if topic.startswith("casewright.")}
 
