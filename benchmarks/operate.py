@@ -1,8 +1,9 @@
-"""How long reports and searches take with a million instances on PostgreSQL, spread over a year.
+"""How long the Operate pages, reports and searches take with a million instances on PostgreSQL, spread over a year.
 
 `python -m benchmarks.operate [INSTANCES]`
 """
 
+import logging
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,7 @@ from orchestrator import clock
 from tests.support.diagrams import process
 
 INSTANCES, ORIGINALS, HOURS_APART = 1_000_000, 5000, 43
+INCIDENTS = 5000
 ROUNDS, TARGET_MS = 20, 200
 # The clean-up must outrun the fastest inflow.
 BATCHES, CLEAN_UP_TARGET = 60, 2000
@@ -66,6 +68,67 @@ def fill(instances: int) -> None:
             tasks = Task.objects.filter(ended_at=None).order_by("id").values_list("id", flat=True)
             apply([CompleteTask(task) for task in tasks if random.random() < 0.01])
     multiply(times, HOURS_APART)
+    add_trouble()
+
+
+def add_trouble() -> None:
+    """An outage, stray messages, a batch, a long audit log, and a second version to migrate to."""
+    from django.db import transaction
+
+    from orchestrator import solutions
+    from orchestrator.audit.log import record
+    from orchestrator.database import execute
+    from orchestrator.people.accounts import ensure_user
+    from orchestrator.people.actors import SYSTEM
+    from orchestrator.processes import FailJob, SendMessage, StartProcess, apply, leases
+    from orchestrator.processes.models import Instance, Job
+    from orchestrator.repair import batches
+    from orchestrator.reports.following import catch_up
+
+    logging.disable(logging.WARNING)
+    for _ in range(INCIDENTS // 500):
+        started = apply([StartProcess("loan", {"amount": 5000, "country": "SE"})] * 500)
+        jobs = list(Job.objects.filter(root__in=[each.instance for each in started]).values_list("id", flat=True))
+        leases.claim("check", "bench", len(jobs), timedelta(days=9), jobs)
+        apply([FailJob(job, "bench", error="Connection refused", attempts_left=0) for job in jobs])
+    apply([SendMessage("Stray", str(key), time_to_live=timedelta(days=1)) for key in range(2000)])
+    with transaction.atomic():
+        for number in range(200):
+            ensure_user(f"user-{number}", ["handler"], [f"group-{number % 10}"])
+        for number in range(5000):
+            record("admin", "RepairInstance", f"instance {number}")
+    batches.pause(batches.start("suspend", Instance.objects.filter(ended_at=None), SYSTEM).id, SYSTEM)
+    solutions.deploy(solutions.from_files({"loan.bpmn": LOAN.xml().replace(b'"review"', b'"assess"')}))
+    catch_up()
+    execute("VACUUM ANALYZE")
+
+
+def pages() -> list[str]:
+    from orchestrator.processes.causes import open_incidents
+    from orchestrator.processes.models import HeldMessage
+    from orchestrator.reports.figures import versions_of
+
+    incident, version = open_incidents().latest("id"), versions_of("loan")[0]
+    instance, loans = f"instances/{incident.instance_id}", "instances?process=loan"
+    last_hour, long_ago = (f"{clock.now() - timedelta(hours=hours):%Y-%m-%dT%H:%M}" for hours in (1, 23))
+    return [
+        *("", "incidents", "instances", "instances?state=active", "instances?suspended=on", "instances?topic=check"),
+        *(f"instances?started_since={last_hour}", f"instances?started_since={long_ago}&started_until={last_hour}"),
+        *(loans, f"{loans}&layer=frequency", f"{loans}&layer=duration&period=all", f"{loans}&at=review"),
+        *(f"{loans}&cause={incident.id}", f"{loans}&version={version}&state=active"),
+        f"{loans}&where=country=SE&where=amount>1000",
+        *(instance, f"{instance}/repair", f"{instance}/path.svg"),
+        *(
+            "batches",
+            "batches/1",
+            f"batches/new?kind=retry&cause={incident.id}",
+            "batches/new?kind=cancel&process=loan",
+        ),
+        *("migration", f"migration?source={version}"),
+        *("messages", f"messages/{HeldMessage.objects.latest('id').id}", "records", "workers"),
+        *("people", "people/1", "audit", "audit?text=nothing"),
+        *("reports", "reports?period=all", "reports?period=1d", "reports?period=365d", "retention"),
+    ]
 
 
 def questions() -> dict[str, Callable[[], object]]:
@@ -101,7 +164,6 @@ def questions() -> dict[str, Callable[[], object]]:
         ("country ~ n", "score < 0.1"),
         ("country ~ x", "amount > 1000"),
     ]
-    pages = ["reports", "reports?period=all", "reports?period=1d", "reports?period=365d", "retention"]
     return {
         "Heat map, all time": lambda: figures.heat(versions),
         "Heat map, 100 days": lambda: figures.heat(versions, Period.last(days=100)),
@@ -112,7 +174,7 @@ def questions() -> dict[str, Callable[[], object]]:
         "Ended in a month, long ago": lambda: listing.read_page(Search("loan", ended=long_ago)),
         "Waiting at an element, and a variable": lambda: search("country = FI", at="check"),
         **{f"Search for {' and '.join(each)}": partial(search, *each) for each in searches},
-        **{f"/operate/{path}": partial(page, f"/operate/{path}") for path in pages},
+        **{f"/operate/{path}": partial(page, f"/operate/{path}") for path in pages()},
     }
 
 

@@ -20,6 +20,7 @@ from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.people.models import LABEL_LENGTH, Token, User
 
 LINK_SALT = "casewright.sign-in-link"
+LINK_VALID_FOR = timedelta(hours=1)
 GROUP_LENGTH_MAX = 150
 
 

@@ -8,14 +8,10 @@ from django.db.models import Count, Max, Min, QuerySet
 from bpmn.errors import NotFound
 from orchestrator import catalog
 from orchestrator.catalog.models import Version
-from orchestrator.people.actors import Actor
-from orchestrator.processes.applying import apply
-from orchestrator.processes.commands import RetryIncident
 from orchestrator.processes.models import Incident
-from orchestrator.processes.narration import element_name
+from orchestrator.processes.narration import name_in
 
 GROUPS_SHOWN = 100
-RETRIES_PER_TRANSACTION = 200
 
 
 def open_incidents() -> QuerySet[Incident]:
@@ -39,6 +35,7 @@ class Group:
     since: datetime
     newest: int
     """The incident that stands for the group."""
+    oldest: int
 
 
 def groups() -> list[Group]:
@@ -47,21 +44,12 @@ def groups() -> list[Group]:
         open_incidents()
         .values("instance__process", "element", "cause")
         .annotate(count=Count("id"), since=Min("created_at"), newest=Max("id"), version=Max("instance__version"))
+        .annotate(oldest=Min("id"))
         .order_by("-count", "-newest")
-        .values_list("version", "element", "cause", "count", "since", "newest")
+        .values_list("version", "element", "cause", "count", "since", "newest", "oldest")
     )
     deployed = catalog.current()
     return [
-        Group(deployed.version(version), element_name(version, element), cause, count, since, newest)
-        for version, element, cause, count, since, newest in rows[:GROUPS_SHOWN]
+        Group(deployed.version(version), name_in(deployed.version(version), element), *facts)
+        for version, element, *facts in rows[:GROUPS_SHOWN]
     ]
-
-
-def retry_group(newest: int, actor: Actor, at_most: int) -> tuple[int, list[Exception]]:
-    """Those that were there when the group was listed. Returns how many were retried, and why any others were not."""
-    ids = list(alike(newest).filter(id__lte=newest).order_by("id").values_list("id", flat=True)[:at_most])
-    results = []
-    for start in range(0, len(ids), RETRIES_PER_TRANSACTION):
-        results += apply([RetryIncident(id, actor=actor) for id in ids[start : start + RETRIES_PER_TRANSACTION]])
-    refusals = [result for result in results if isinstance(result, Exception)]
-    return len(results) - len(refusals), refusals

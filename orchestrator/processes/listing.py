@@ -9,7 +9,7 @@ from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.processes import causes
 from orchestrator.processes.models import Instance, State
-from orchestrator.processes.narration import element_name
+from orchestrator.processes.narration import name_in
 
 PAGE_SIZE = 50
 COUNT_MAX = 10_000
@@ -78,7 +78,7 @@ class Row:
 
     @property
     def end(self) -> str:
-        return element_name(self.version.id, self.instance.end_element) if self.instance.end_element else ""
+        return name_in(self.version, self.instance.end_element) if self.instance.end_element else ""
 
 
 def read_page(wanted: Filter) -> tuple[list[Row], int | None]:
@@ -90,7 +90,7 @@ def read_page(wanted: Filter) -> tuple[list[Row], int | None]:
     for instance, element in incidents.values_list("instance", "element").distinct():
         stopped[instance].append(element)
     version = catalog.current().version
-    rows = [Row(i, version(i.version_id), [element_name(i.version_id, e) for e in stopped[i.id]]) for i in shown]
+    rows = [Row(i, version(i.version_id), [name_in(version(i.version_id), e) for e in stopped[i.id]]) for i in shown]
     return rows, shown[-1].id if len(found) > PAGE_SIZE else None
 
 

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db.models import Q, QuerySet
 from django.db.models import Value as Text
 from django.db.models.functions import StrIndex
 
 from bpmn.feel import Value
+from orchestrator import clock
 from orchestrator.processes.causes import open_incidents
 from orchestrator.processes.listing import Filter
-from orchestrator.processes.models import Instance
+from orchestrator.processes.models import Instance, Job, Timer
 from orchestrator.reports.conditions import Condition, check_searchable, may_hold
 from orchestrator.reports.cycles import ended_in
 from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Path, Stay, Trace
-from orchestrator.reports.periods import Period
+from orchestrator.reports.periods import Period, to_ms
 from orchestrator.reports.sieves import Sieve, each_of, through
 
 
@@ -33,11 +35,18 @@ class Search(Filter):
     path: int | None = None
     ended: Period | None = None
     conditions: tuple[Condition, ...] = ()
+    started_since: datetime | None = None
+    started_until: datetime | None = None
+    topic: str = ""
+    """Of a job that it has, other than in an incident."""
+    late: bool = False
+    """It has a timer that is due."""
+    suspended: bool = False
 
     def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
         sieves = sieves_of(self)
         test, are_few = (each_of(sieves), True) if self.picks_few else through(sieves, before=self.before)
-        return found.filter(test), are_few
+        return found.filter(test, Q(suspended=True) if self.suspended else Q()), are_few
 
 
 def narrowed(comparisons: Iterable[tuple[str, str, Value]], column: str) -> Q:
@@ -61,6 +70,14 @@ def sieves_of(wanted: Search) -> list[Sieve]:
         sieves.append(Sieve(Trace.objects.filter(path__in=paths)))
     if wanted.path:
         sieves.append(Sieve(Trace.objects.filter(path=wanted.path)))
+    if wanted.topic:
+        sieves.append(Sieve(Job.objects.filter(topic=wanted.topic).exclude(available_at=None)))
+    if wanted.late:
+        sieves.append(Sieve(Timer.objects.filter(due__lte=clock.now())))
+    if wanted.started_since or wanted.started_until:
+        bounds = {"started_ms__gte": wanted.started_since, "started_ms__lt": wanted.started_until}
+        started = Trace.objects.filter(**{lookup: to_ms(bound) for lookup, bound in bounds.items() if bound})
+        sieves.append(Sieve(started, is_indexed=False))
     if wanted.ended:
         sieves.append(Sieve(ended_in(versions, wanted.ended)))
     elif wanted.version:

@@ -21,6 +21,7 @@ from webapp.api.batches import (
     items_in,
     respond,
 )
+from webapp.operate.paths import path_image
 
 router = Router()
 
@@ -62,6 +63,12 @@ def get_instance(
     if outcome is None:
         raise NotFound(f"there is no top-level instance {id}")
     return respond(None, [awaited(outcomes_of_instances, {id}, waiting).get(id) or described(outcome)])
+
+
+@router.get("/instances/{id}/path.svg", response=REFUSALS, summary="Draw an instance's path")
+def get_path(request: HttpRequest, id: Path[Annotated[int, Field(ge=0, lt=2**63)]], leg: int = 0) -> HttpResponse:
+    """An SVG image. Of an instance that was migrated, `leg` 1 is the first diagram; the default is the present one."""
+    return path_image(id, leg)
 
 
 def place(body: object, commands: list[Command], waiting: Waiting) -> HttpResponse:

@@ -1,5 +1,4 @@
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from typing import Any
 
 import click
@@ -9,13 +8,11 @@ from django.core.exceptions import ValidationError
 
 from bpmn.errors import Rejection
 from orchestrator.database import prepare
-from orchestrator.people.accounts import ensure_user, set_active, sign_in_path
+from orchestrator.people.accounts import LINK_VALID_FOR, ensure_user, set_active, sign_in_path
 from orchestrator.people.actors import Role
 from orchestrator.people.models import User
 from orchestrator.people.secret_key import check_secret_key
 from webapp.server import PORT
-
-LINK_VALID_FOR = timedelta(hours=1)
 
 
 def naming_a_user(command: Callable[..., None]) -> Callable[..., Any]:

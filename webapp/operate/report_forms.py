@@ -58,6 +58,11 @@ class SearchForm(forms.Form):
     path = id_field()
     ended_since = forms.DateTimeField(required=False)
     ended_until = forms.DateTimeField(required=False)
+    started_since = forms.DateTimeField(required=False)
+    started_until = forms.DateTimeField(required=False)
+    topic = key_field()
+    late = forms.BooleanField(required=False)
+    suspended = forms.BooleanField(required=False)
 
 
 def search_of(parameters: QueryDict) -> Search:

@@ -60,7 +60,7 @@ def test_a_key_that_nearly_matches_is_pointed_out_until_its_message_is_forgotten
     rig.send("paid", "42")
 
     rig.advance(days=1)
-    assert why(run) == "Listens for the message “paid” with the key “042”; one came with the key “42”"
+    assert why(run) == "A message “paid” came with the key “42”, and this waits for “042”"
     rig.advance(days=7)
     assert why(run) == "Listens for the message “paid” with the key “042”"
 

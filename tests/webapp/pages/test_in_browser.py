@@ -37,7 +37,7 @@ def test_a_designer_changes_the_flow_and_an_admin_retries_what_it_broke(visit):
     stopped = pay_live("first", "C1", 20)
 
     admin.get_by_role("link", name="Operate").click()
-    admin.get_by_role("link", name="Incidents").click()
+    admin.get_by_role("link", name="Incidents", exact=True).click()
     admin.get_by_role("link", name="typo is not defined").click()
     admin.get_by_role("link", name=str(stopped.id), exact=True).click()
     expect(admin.locator(".djs-shape.failed")).to_have_attribute("data-element-id", "decide")
@@ -53,7 +53,7 @@ def test_a_designer_changes_the_flow_and_an_admin_retries_what_it_broke(visit):
     admin.goto("/operate/instances?business_key=C1")
     admin.locator(".row-link").click()
     apply_one(AssignTask(task_of("C1"), "bob"))
-    expect(admin.get_by_text("bob has the task")).to_be_visible()
+    expect(admin.get_by_label("Why it waits").get_by_text("bob has the task")).to_be_visible()
     admin.get_by_role("button", name="Cancel…").click()
     admin.get_by_role("button", name="Cancel the instance").click()
     expect(admin.get_by_role("heading", level=1)).to_contain_text("Cancelled")

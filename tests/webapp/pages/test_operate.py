@@ -1,11 +1,19 @@
+import re
+from datetime import timedelta
 from html import unescape
 
 import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from lxml import etree
 
-from orchestrator.processes import StartProcess, apply, listing
-from tests.support.cases import signed_in
-from tests.support.diagrams import after, message, process
-from tests.support.instances import deploy, open_incidents, started
+from orchestrator.people.accounts import ensure_user, issue_token
+from orchestrator.people.actors import Role
+from orchestrator.processes import MigrateInstance, MigrationPlan, SetVariables, StartProcess, apply, leases, listing
+from tests.support.cases import MARKUP, fraud_files, pay, signed_in
+from tests.support.diagrams import after, condition, for_each, message, process
+from tests.support.instances import deploy, open_incidents, person, started
 from workers.rig import running_rig
 
 
@@ -22,6 +30,22 @@ def admin(rig):
 
 def listed(client, **filters):
     return [row.instance.id for row in client.get("/operate/instances", filters).context["rows"]]
+
+
+def variables_shown(client, id, **parameters):
+    changes = client.get(f"/operate/instances/{id}", parameters).context["variables"]
+    return {change.name: (change.value, change.actor) for change in changes}
+
+
+def headline(client, run):
+    return client.get(f"/operate/instances/{run.id}").context["reasons"][0].text
+
+
+def counted(client, question, **parameters):
+    """Returns what confirms it."""
+    page = client.get("/operate/batches/new", parameters)
+    assert question in page.text
+    return lambda: client.post("/operate/batches/start", parameters | {"up_to": page.context["up_to"]}, follow=True)
 
 
 def deciding(key):
@@ -73,7 +97,7 @@ def test_an_instance_is_drawn_on_its_own_version(rig, admin):
     run = started(rig, process("a").user_task("old_step").end())
     deploy(rig, process("a").user_task("new_step").end())
 
-    diagram = admin.get(f"/operate/instances/{run.id}").context["diagram"]
+    diagram = admin.get(f"/operate/instances/{run.id}").context["leg"].diagram
 
     assert "new_step" not in diagram["xml"]
     assert diagram["marks"] == {"taken": {"start": 1, "start-old_step": 1}, "active": {"old_step": 1}, "failed": {}}
@@ -85,7 +109,7 @@ def test_a_called_instance_keeps_its_variables_after_its_end(rig, admin):
 
     [called] = admin.get(f"/operate/instances/{outer.id}").context["called"]
 
-    assert admin.get(f"/operate/instances/{called.id}").context["variables"] == {"answer": 42}
+    assert variables_shown(admin, called.id) == {"answer": (42, "(system)")}
 
 
 def test_retrying_a_cause_leaves_other_causes_and_later_incidents(rig, admin):
@@ -93,11 +117,14 @@ def test_retrying_a_cause_leaves_other_causes_and_later_incidents(rig, admin):
     runs = [rig.start("a"), rig.start("a"), rig.start("b")]
     largest, _ = admin.get("/operate/incidents").context["groups"]
     assert (largest.count, listed(admin, cause=largest.newest)) == (2, [runs[1].id, runs[0].id])
+    start = counted(admin, "Retry 2 incidents?", kind="retry", cause=largest.newest)
     runs.append(rig.start("a"))
     untouched = {incident.id for run in runs[2:] for incident in run.incidents()}
     before = {incident.id for incident in open_incidents()}
 
-    assert "Retried 2 incidents" in admin.post(f"/operate/incidents/{largest.newest}/retry", follow=True).text
+    start()
+    rig.settle()
+
     assert before & {incident.id for incident in open_incidents()} == untouched
 
 
@@ -105,3 +132,182 @@ def test_cancelling_what_has_ended_says_so(rig, admin):
     run = started(rig, process("a").end())
 
     assert "has ended" in admin.post(f"/operate/instances/{run.id}/cancel", follow=True).text
+
+
+def test_the_first_line_names_each_kind_of_wait(rig, admin):
+    joins = process("joins").exclusive("one").when("=true").parallel("both").end().at("one").otherwise().to("both")
+    deploy(
+        rig,
+        process("job").service_task("block", "block-card", on_timeout=after("P1D").end()).end(),
+        process("calls").call("ask", "job").end(),
+        process("message").catch("paid", message("Paid")).end(),
+        process("condition").catch("enough", condition("=sum > 9")).end(),
+        joins,
+    )
+    runs = {key: rig.start(key, "042", sum=1) for key in ("job", "calls", "message", "condition", "joins")}
+    leases.claim("block-card", "w", 0, timedelta(minutes=1))
+    rig.send("Paid", "42")
+    rig.advance(minutes=14)
+
+    said = {key: headline(admin, run) for key, run in runs.items()}
+
+    assert said.pop("calls").endswith("which waits at “block”. No worker has asked for block-card for 14 minutes")
+    assert said.pop("joins").startswith("The join waits for its other branches")
+    assert re.fullmatch("The condition “=?sum > 9” does not hold yet", said.pop("condition"))
+    assert said == {
+        "job": "No worker has asked for block-card for 14 minutes",
+        "message": "A message “Paid” came with the key “42”, and this waits for “042”",
+    }
+
+
+def test_a_suspended_instance_says_who_did_it_and_is_found_until_it_is_resumed(rig, admin):
+    run, _ = started(rig, process("a").user_task("look").end()), rig.start("a")
+
+    admin.post(f"/operate/instances/{run.id}/suspension", {"suspended": "true"})
+    assert (headline(admin, run), listed(admin, suspended="on")) == ("root has suspended it", [run.id])
+    admin.post(f"/operate/instances/{run.id}/suspension")
+    assert listed(admin, suspended="on") == []
+
+
+def test_variables_and_the_path_are_shown_as_of_any_step(rig, admin):
+    run = started(rig, process("a").user_task("first").user_task("second").end(), sum=1)
+    rig.do(SetVariables(run.id, {"sum": 2}, actor=person("ada", Role.ADMIN)))
+    run.complete("first", sum=3)
+    step = admin.get(f"/operate/instances/{run.id}").context["history"][1].entry.step
+
+    assert variables_shown(admin, run.id, step=step) == {"sum": (2, "ada")}
+    assert admin.get(f"/operate/instances/{run.id}", {"step": step}).context["leg"].marks["active"] == {"first": 1}
+    assert admin.get(f"/operate/instances/{run.id}", {"step": 999}).status_code == 404
+
+
+def test_a_screening_shows_its_score_and_the_rule_that_matched(rig, admin):
+    rig.deploy(fraud_files())
+    page = admin.get(f"/operate/instances/{pay(rig, 'C1', 600).id}")
+
+    [(_, _, [table])], [(_, scored, _)] = page.context["decisions"], page.context["scores"]
+
+    assert [row.cells[-1] for row in table.rows if row.matched] == ['"review"']
+    assert scored["model_version"] == "card_fraud_model:1"
+    assert page.text.count(">Matched<") == 1
+
+
+def test_the_image_of_a_path_holds_no_script_and_shows_the_old_diagram_on_request(rig, admin):
+    run = started(rig, process("a").user_task("old", name=MARKUP).end())
+    source = run.stored().version_id
+    deploy(rig, process("a").user_task("new").end())
+    rig.do(MigrateInstance(run.id, MigrationPlan(source, source + 1, {"old": "new"})))
+    tool = Client(
+        SERVER_NAME="localhost", headers={"Authorization": f"Bearer {issue_token(ensure_user('t', ['service']))}"}
+    )
+
+    now, before = (
+        admin.get(f"/operate/instances/{run.id}/path.svg"),
+        tool.get(f"/api/instances/{run.id}/path.svg?leg=1"),
+    )
+
+    for image, element in ((now, "new"), (before, "old")):
+        picture = etree.fromstring(image.content)
+        assert picture.xpath("//*[@data-mark='active']/@data-element") == [element]
+        assert not picture.xpath("//*[local-name()='script' or local-name()='img'] | //@*[starts-with(name(), 'on')]")
+        assert image["Content-Security-Policy"] == "sandbox; default-src 'none'"
+    assert tool.get(f"/api/instances/{run.id}/path.svg?leg=3").status_code == 404
+
+
+def test_each_number_on_the_diagram_opens_its_instances(rig, admin):
+    deploy(rig, deciding("a"))
+    for variables in [{"fine": True}] * 3 + [{"fine": False}] * 4 + [{}] * 2:
+        rig.start("a", **variables)
+
+    for layer, expected in (("live", [2, 2, 3]), ("frequency", [9, 9, 3, 4])):
+        page = admin.get("/operate/instances", {"process": "a", "layer": layer}).text
+        pins = re.findall(r'<a class="token[^>]*href="([^"]*)"[^>]*>(?:! )?(\d+)<', page)
+        assert [int(number) for _, number in pins] == expected
+        assert [len(admin.get(unescape(link)).context["rows"]) for link, _ in pins] == expected
+
+
+def test_a_condition_that_cannot_be_read_stays_on_the_page(rig, admin):
+    runs = [
+        started(rig, deciding("a"), fine=True, sum=sum, land=land) for sum, land in ((5, "SE"), (9, "SE"), (9, "NO"))
+    ]
+
+    refused = admin.get("/operate/instances", {"where": ["land = SE", "sum is 9"]})
+
+    assert listed(admin, where=["land = SE", "sum > 6"]) == [runs[1].id]
+    assert (refused.status_code, refused.context["conditions"]) == (400, ["land = SE", "sum is 9"])
+
+
+def test_the_overview_names_what_is_behind_and_opens_its_instances(rig, admin):
+    job = started(rig, process("a").service_task("block", "block-card").end())
+    timed = started(rig, process("b").user_task("look", on_timeout=after("PT1M").end()).end())
+    rig.send("Stray", "7")
+    rig.now += timedelta(minutes=11)
+
+    tiles = {tile.name: tile for tile in admin.get("/operate/").context["tiles"]}
+
+    def behind(name):
+        return tiles[name].figure, [row.instance.id for row in admin.get(tiles[name].link).context["rows"]]
+
+    assert behind("Started, last hour") == ("2", [timed.id, job.id])
+    assert (behind("Oldest job"), behind("Timer lag")) == (("11 min", [job.id]), ("10 min", [timed.id]))
+    assert (tiles["Topics with no worker"].note, tiles["Held messages"].figure) == ("block-card", "1")
+    assert "fell due 10 minutes ago" in admin.get(f"/operate/instances/{timed.id}").text
+
+
+def test_a_batch_takes_what_was_ticked_or_else_what_matches_and_can_be_paused(rig, admin):
+    runs = [started(rig, process("a").user_task("look").end(), sum=sum) for sum in range(4)]
+    batch = counted(admin, "Cancel 2 instances?", kind="cancel", where="sum >= 2")().context["batch"]
+    counted(admin, "Suspend 1 instance?", kind="suspend", where="sum < 2", id=runs[0].id)()
+    admin.post(f"/operate/batches/{batch.id}/steering", {"do": "pause"})
+    rig.settle()
+    assert (listed(admin, state="cancelled"), listed(admin, suspended="on")) == ([], [runs[0].id])
+
+    runs[3].complete("look")
+    admin.post(f"/operate/batches/{batch.id}/steering", {"do": "resume"})
+    rig.settle()
+
+    [failed] = admin.get(f"/operate/batches/{batch.id}").context["items"]
+    assert (listed(admin, state="cancelled"), failed.target, "has ended" in failed.error) == (
+        [runs[2].id],
+        runs[3].id,
+        True,
+    )
+    assert batch.selection == "with a condition on sum"
+
+
+def test_an_expired_message_is_resent_and_a_topic_is_paused(rig, admin):
+    run = started(
+        rig, process("a").user_task("first").catch("paid", message("Paid")).service_task("ship").end(), business_key="7"
+    )
+    rig.send("Paid", "7", sum=MARKUP)
+    rig.advance(hours=2)
+    run.complete("first")
+    [expired] = admin.get("/operate/messages", {"list": "expired"}).context["rows"]
+    page = admin.get(f"/operate/messages/{expired.id}", {"list": "expired"}).text
+    assert "this very key" in page and MARKUP not in page
+
+    for told in ("Resent 1 message.", "no longer there"):
+        assert told in admin.post("/operate/messages/settle", {"list": "expired", "id": expired.id}, follow=True).text
+    admin.post("/operate/workers/pause", {"topic": "ship", "paused": "true"})
+
+    assert headline(admin, run) == "The topic ship is paused"
+
+
+def test_no_page_asks_more_of_the_database_as_instances_and_items_grow(rig, admin):
+    deploy(rig, deciding("a"), process("many").service_task("each", loop=for_each("=items")).end())
+
+    def queries(size):
+        apply([StartProcess("a")] * size + [StartProcess("a", {"fine": True})] * size)
+        run = rig.start("many", items=list(range(size)))
+        for number in range(size):
+            rig.send("Stray", str(number))
+            ensure_user(f"user-{size}-{number}", ["handler"], [f"group-{number}"])
+        pages = "", "incidents", "instances", "instances?process=a", f"instances/{run.id}", f"instances/{run.id}/repair"
+        counts = {}
+        for path in (*pages, "batches/new?kind=retry", "messages", "workers", "people", "audit", "migration"):
+            admin.get(f"/operate/{path}")
+            with CaptureQueriesContext(connection) as asked:
+                assert admin.get(f"/operate/{path}").status_code == 200
+            counts[re.sub(r"\d", "", path)] = len(asked)
+        return counts
+
+    assert queries(2) == queries(12)

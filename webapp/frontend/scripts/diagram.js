@@ -3,7 +3,8 @@ import Viewer from "bpmn-js/lib/NavigatedViewer";
 import "../styles/diagram.css";
 
 const FONT = '"Inter Variable", sans-serif';
-const MARGIN = 20;
+// Above and below, there is room for the buttons and the watermark.
+const MARGINS = { width: 20, height: 36 };
 const SCALE_TOO_SMALL = 0.5;
 const SCALE_READABLE = 0.75;
 const ZOOM_STEP = 1.3;
@@ -38,7 +39,21 @@ class ProcessDiagram extends HTMLElement {
       return;
     }
     this.mark(marks);
-    this.addEventListener("click", ({ target }) => this.zoom(target.closest("[data-zoom]")?.dataset.zoom));
+    this.onclick = ({ target }) => this.zoom(target.closest("[data-zoom]")?.dataset.zoom);
+    this.dispatchEvent(new Event("drawn", { bubbles: true }));
+  }
+
+  // With other marks or another diagram. The same diagram stays where the user has moved and zoomed it.
+  async redraw(json) {
+    await this.drawn;
+    const script = this.querySelector("script");
+    const isSame = JSON.parse(script.textContent).xml === JSON.parse(json).xml;
+    script.textContent = json;
+    if (!this.drawn || !this.querySelector(".canvas")) return;
+    const [old, view] = [this.viewer, this.viewer.get("canvas").viewbox()];
+    old.destroy();
+    await (this.drawn = this.draw());
+    isSame ? this.viewer.get("canvas").viewbox(view) : this.fit();
   }
 
   disconnectedCallback() {
@@ -69,7 +84,7 @@ class ProcessDiagram extends HTMLElement {
     const canvas = this.viewer.get("canvas");
     canvas.resized();
     const { inner, outer } = canvas.viewbox();
-    const room = (side) => (outer[side] - 2 * MARGIN) / inner[side];
+    const room = (side) => (outer[side] - 2 * MARGINS[side]) / inner[side];
     const whole = Math.min(1.1, room("width"), room("height"));
     if (whole <= 0) return;
     const scale = shape && whole < SCALE_TOO_SMALL ? SCALE_READABLE : whole;

@@ -1,0 +1,43 @@
+"""What is behind: timers that should have fired, and the readers of the event log and of the outbox."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Min
+
+from orchestrator import catalog, clock
+from orchestrator.catalog.models import Kind
+from orchestrator.events.models import Log
+from orchestrator.monitors.models import Monitor
+from orchestrator.outbox.models import Outgoing
+from orchestrator.processes.models import Timer, Trigger
+
+
+def timer_lag() -> timedelta:
+    now = clock.now()
+    dues = (model.objects.filter(due__lte=now).aggregate(first=Min("due"))["first"] for model in (Timer, Trigger))
+    return now - min(filter(None, dues), default=now)
+
+
+@dataclass(frozen=True)
+class Consumer:
+    name: str
+    reads: str
+    behind: int
+    since: datetime | None
+    """When it last got on, if it is behind."""
+
+
+def consumers() -> list[Consumer]:
+    newest = Log.objects.values_list("position", flat=True).first() or 0
+    monitors = Monitor.objects.filter(key__in=[version.key for version in catalog.live(Kind.RULES)]).order_by("key")
+    unsent = Outgoing.objects.values_list("topic").annotate(n=Count("*"), first=Min("created_at")).order_by("topic")
+    return [
+        *(
+            Consumer(
+                f"Rules of {m.key}", "events", max(0, newest - m.position), m.fed_at if newest > m.position else None
+            )
+            for m in monitors
+        ),
+        *(Consumer(f"Kafka topic {topic}", "records", count, since) for topic, count, since in unsent),
+    ]

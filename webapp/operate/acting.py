@@ -1,0 +1,53 @@
+"""What the pages that change something have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, QueryDict
+
+from bpmn.errors import Rejection
+from webapp.operate.report_forms import id_field
+from webapp.pages.entry import checked
+from webapp.pages.formats import sentence
+
+TICKED_MAX = 500
+
+
+class Reasoned(forms.Form):
+    reason = forms.CharField(required=False, max_length=1000)
+
+
+def reason_in(request: HttpRequest) -> str:
+    return str(checked(Reasoned(request.POST))["reason"])
+
+
+def read(parameters: QueryDict, **fields: forms.Field) -> dict[str, Any]:
+    """For a few parameters that need no form of their own."""
+    form = forms.Form(parameters)
+    form.fields.update(fields)
+    return checked(form)
+
+
+def ticked(parameters: QueryDict) -> list[int]:
+    """The ids of the rows that were selected."""
+    given = parameters.getlist("id")
+    if len(given) > TICKED_MAX:
+        raise Rejection(f"select at most {TICKED_MAX} rows, or use a filter")
+    try:
+        return sorted({id_field().clean(each) for each in given if each})
+    except forms.ValidationError:
+        raise Rejection("an id is a whole number") from None
+
+
+@contextmanager
+def telling(request: HttpRequest, success: str) -> Iterator[None]:
+    """The next page says how it went."""
+    try:
+        yield
+    except Rejection as rejection:
+        messages.error(request, sentence(rejection))
+    else:
+        messages.success(request, success)
