@@ -50,6 +50,8 @@ def groups() -> list[Group]:
     )
     deployed = catalog.current()
     return [
-        Group(deployed.version(version), name_in(deployed.version(version), element), *facts)
-        for version, element, *facts in rows[:GROUPS_SHOWN]
+        Group(
+            deployed.version(version), name_in(deployed.version(version), element), cause, count, since, newest, oldest
+        )
+        for version, element, cause, count, since, newest, oldest in rows[:GROUPS_SHOWN]
     ]

@@ -1,4 +1,4 @@
-"""What the pages that change something have in common."""
+"""What the pages have in common: reading parameters, cutting lists, and saying how an order went."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
 from bpmn.errors import Rejection
@@ -13,7 +14,7 @@ from webapp.operate.report_forms import id_field
 from webapp.pages.entry import checked
 from webapp.pages.formats import sentence
 
-TICKED_MAX = 500
+PAGE_SIZE, TICKED_MAX = 50, 500
 
 
 class Reasoned(forms.Form):
@@ -40,6 +41,12 @@ def ticked(parameters: QueryDict) -> list[int]:
         return sorted({id_field().clean(each) for each in given if each})
     except forms.ValidationError:
         raise Rejection("an id is a whole number") from None
+
+
+def newest_page(rows: QuerySet[Any]) -> tuple[list[Any], int | None]:
+    """Of rows that are ordered by falling id, with the `before` of the next page if there is one."""
+    found = list(rows[: PAGE_SIZE + 1])
+    return found[:PAGE_SIZE], found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
 
 
 @contextmanager

@@ -9,13 +9,13 @@ from orchestrator import clock
 from orchestrator.repair import batches
 from orchestrator.repair.models import Batch, BatchItem
 from orchestrator.reports.following import freshen
-from webapp.operate.acting import read, reason_in, telling
+from webapp.operate.acting import PAGE_SIZE, newest_page, read, reason_in, telling
 from webapp.operate.report_forms import id_field
 from webapp.operate.selections import Selection
 from webapp.pages.areas import OPERATE
 from webapp.pages.entry import POST, Request, page
 
-PAGE_SIZE, CAUSES_SHOWN = 50, 5
+CAUSES_SHOWN = 5
 PATIENCE = timedelta(seconds=30)
 Kind = Batch.Kind
 EXPLAINED = {
@@ -40,9 +40,8 @@ def kind_field() -> forms.Field:
 @page(OPERATE.roles)
 def listing(request: Request) -> HttpResponse:
     before = read(request.GET, before=id_field())["before"]
-    found = list((Batch.objects.filter(id__lt=before) if before else Batch.objects).order_by("-id")[: PAGE_SIZE + 1])
-    older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    return render(request, "operate/batches.html", {"batches": found[:PAGE_SIZE], "older": older})
+    found, older = newest_page((Batch.objects.filter(id__lt=before) if before else Batch.objects).order_by("-id"))
+    return render(request, "operate/batches.html", {"batches": found, "older": older})
 
 
 @page(OPERATE.roles)

@@ -35,7 +35,7 @@ def instance(request: Request, id: int) -> HttpResponse:
         raise NotFound(f"the instance {id} has no step {step}")
     legs, reasons = legs_of(found, story.steps, step), why(story)
     so_far = [each for each in story.steps if not step or each.id <= step]
-    context = {
+    context: dict[str, object] = {
         "instance": found,
         "version": catalog.current().version(found.version_id),
         "newest": catalog.current().newest(Kind.PROCESS, found.process),

@@ -15,14 +15,13 @@ from orchestrator.processes.models import Subscription
 from orchestrator.processes.standing import NEAR_MISSES_READ, plain_key
 from orchestrator.repair import lags, switches, topics
 from orchestrator.repair.messages import payload_of, unplaced
-from webapp.operate.acting import read, reason_in, telling, ticked
+from webapp.operate.acting import newest_page, read, reason_in, telling, ticked
 from webapp.operate.report_forms import id_field, key_field
 from webapp.operate.report_views import in_words
 from webapp.pages.areas import OPERATE
 from webapp.pages.entry import POST, Request, page
 from webapp.pages.formats import NOTHING, sentence
 
-PAGE_SIZE = 50
 LISTS = {"held": "Held", "refused": "Refused", "expired": "Expired"}
 
 
@@ -35,9 +34,8 @@ def messages(request: Request) -> HttpResponse:
     given = read(request.GET, list=list_field(), name=key_field(), key=key_field(), before=id_field())
     shown = given["list"] = given["list"] or "held"
     rows = unplaced(shown == "expired", given["name"], given["key"], shown == "refused", given["before"])
-    found = list(rows[: PAGE_SIZE + 1])
-    older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    return render(request, "operate/messages.html", given | {"rows": found[:PAGE_SIZE], "older": older, "lists": LISTS})
+    found, older = newest_page(rows)
+    return render(request, "operate/messages.html", given | {"rows": found, "older": older, "lists": LISTS})
 
 
 @page(OPERATE.roles)

@@ -13,13 +13,12 @@ from orchestrator.audit.log import entries
 from orchestrator.audit.models import AuditEntry
 from orchestrator.people import accounts, administering
 from orchestrator.people.actors import Role
-from webapp.operate.acting import read, telling
+from webapp.operate.acting import PAGE_SIZE, newest_page, read, telling
 from webapp.operate.report_forms import id_field, key_field
 from webapp.pages import htmx
 from webapp.pages.areas import OPERATE
 from webapp.pages.entry import POST, Request, checked, page
 
-PAGE_SIZE = 50
 ROLES = {
     Role.HANDLER: "Works the tasks that are offered to them",
     Role.LEAD: "Also assigns tasks, and sees the team's figures",
@@ -108,11 +107,11 @@ def issue_link(request: Request, id: int) -> HttpResponse:
 def audit(request: Request) -> HttpResponse:
     since = forms.DateTimeField(required=False)
     given = read(request.GET, actor=key_field(), action=key_field(), text=key_field(), since=since, before=id_field())
-    found = list(entries(**given)[: PAGE_SIZE + 1])
+    found, older = newest_page(entries(**given))
     context = {
         "wanted": given,
-        "rows": [(entry, in_words(entry.action), link_of(entry), details_of(entry)) for entry in found[:PAGE_SIZE]],
-        "older": found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
+        "rows": [(entry, in_words(entry.action), link_of(entry), details_of(entry)) for entry in found],
+        "older": older,
     }
     return render(request, "operate/audit.html", context)
 

@@ -1,5 +1,6 @@
 """A repair while it is staged. It lives in the page's form, so nothing is stored until it is applied."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from hashlib import blake2s
@@ -12,7 +13,11 @@ from bpmn.feel import Value, YearsMonths, compile_expression, from_python
 from bpmn.feel.text import to_literal
 
 LITERAL_LENGTH_MAX = 10_000
-STARTS = {"before": orders.StartBefore, "after": orders.StartAfter, "flow": orders.StartOnFlow}
+STARTS: dict[str, Callable[[str], orders.Move]] = {
+    "before": orders.StartBefore,
+    "after": orders.StartAfter,
+    "flow": orders.StartOnFlow,
+}
 
 
 def literal(value: Value) -> str:
