@@ -33,7 +33,7 @@ def test_a_post_from_another_site_is_refused(sqlite):
         (f"/operate/instances/{10**30}", 404),
         ("/operate/instances?state=asleep", 400),
         ("/operate/instances?business_key=%00", 400),
-        (f"/operate/instances?before={10**30}", 200),
+        (f"/operate/instances?before={10**30}", 400),
         (f"/work/queues/mine?page=-{10**30}", 200),
     ],
 )
