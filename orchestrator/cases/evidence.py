@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from statistics import median_low
 
 from bpmn.errors import NotFound
@@ -16,6 +17,7 @@ from orchestrator.scoring.reasons import labels_for
 
 EVENTS_SHOWN = 40
 COLUMNS_MAX = 5
+TYPES_MAX = 3
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,6 @@ class Logged:
 
 @dataclass(frozen=True)
 class Activity:
-    type: str
     events: list[Logged]
     columns: list[str]
     is_latest: bool
@@ -94,20 +95,32 @@ class Activity:
 
 
 def activity_of(case: Case) -> Activity | None:
-    """The subject's recent events, of the type that raised its last alert."""
+    """The subject's recent events, of the types that lie behind its last alert."""
     field = subject_field(case)
     alerts = {alert.position: alert for alert in case.alerts.shown if alert.position} if case.alerts else {}
     if field is None or not alerts:
         return None
     last = max(alerts)
-    kind = to_text(alerts[last].event.get("type"))
-    triggers = {(to_text(c.get("type") or kind), to_text(c.get("id"))): a for a in alerts.values() for c in a.causes}
-    # NotFound: the log has no index by that field.
-    with suppress(NotFound):
-        found = events.recent_events(kind, field, case.subject, limit=EVENTS_SHOWN)
-        is_latest = any(event["position"] == last for event in found)
-        if not is_latest:
-            found = events.recent_events(kind, field, case.subject, limit=EVENTS_SHOWN, until=last)
-        logged = [Logged(e, alerts.get(e["position"]) or triggers.get((kind, e["id"]))) for e in found]
-        return Activity(kind, logged, columns_of(found, field), is_latest)
-    return None
+    own_type = to_text(alerts[last].event.get("type"))
+
+    def type_of(cause: Variables) -> str:
+        return to_text(cause.get("type") or own_type)
+
+    # A rule's alert holds the event that the rule derived. What the subject did is in its causes.
+    types = sorted({*map(type_of, alerts[last].causes)} or {own_type})[:TYPES_MAX]
+    found = latest_events(types, field, case.subject)
+    is_latest = any(event["position"] <= last for event in found)
+    if not (found := found if is_latest else latest_events(types, field, case.subject, last)):
+        return None
+    triggers = {(type_of(c), to_text(c.get("id"))): a for a in reversed(alerts.values()) for c in a.causes}
+    logged = [Logged(e, alerts.get(e["position"]) or triggers.get((e["type"], e["id"]))) for e in found]
+    return Activity(logged, ["type"] * (len(types) > 1) + columns_of(found, field), is_latest)
+
+
+def latest_events(types: list[str], field: str, value: str, until: int | None = None) -> list[Variables]:
+    found = []
+    for each in types:
+        # NotFound: the log has no index by that field.
+        with suppress(NotFound):
+            found += events.recent_events(each, field, value, limit=EVENTS_SHOWN, until=until)
+    return sorted(found, key=itemgetter("time", "position"), reverse=True)[:EVENTS_SHOWN]

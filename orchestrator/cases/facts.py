@@ -29,7 +29,8 @@ def facts_of(case: Case) -> list[tuple[str, Value]]:
 
 
 def unexplained(case: Case) -> Variables:
-    hidden = SHOWN_AS_WHY if case.main_alert else ()
+    # The message that brings an alert also leaves its event behind.
+    hidden = (*SHOWN_AS_WHY, "event") if case.alerts else SHOWN_AS_WHY if case.main_alert else ()
     return {name: value for name, value in case.other_variables.items() if name not in hidden}
 
 

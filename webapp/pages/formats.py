@@ -1,5 +1,6 @@
 """How values are written on a page. Every template has these filters."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import ROUND_FLOOR, Decimal
@@ -36,6 +37,13 @@ def lower_first(text: str) -> str:
 def heading(name: str) -> str:
     """A field's or variable's name, as the title of a column."""
     return str(capfirst(name.replace("_", " ")))
+
+
+@register.filter
+def spaced(name: Value) -> str:
+    """A rule's or event's name, such as `LargeCashDeposit`, as words."""
+    text = to_text(name)
+    return heading(text if " " in text else re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda at: f" {at[0].lower()}", text))
 
 
 @register.filter
@@ -162,9 +170,9 @@ def member(members: dict[str, Value], name: str) -> Value:
 
 @register.filter
 def brief(event: dict[str, Value]) -> list[tuple[str, Value]]:
-    """An event in one line: its time and first fields, or its id if it has no more."""
+    """An event in one line: its time, type and first fields, or its id if it has no more."""
     fields = [(name, content) for name, content in event.items() if name not in ("id", "position")]
-    return sorted(fields, key=lambda field: field[0] != "time")[:FIELDS_IN_A_LINE] or pairs(event)
+    return sorted(fields, key=lambda field: (field[0] != "time", field[0] != "type"))[:FIELDS_IN_A_LINE] or pairs(event)
 
 
 @register.filter

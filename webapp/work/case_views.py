@@ -43,7 +43,8 @@ def history(request: Request, id: int) -> HttpResponse:
 @page(STAFF)
 def reasons(request: Request, id: int, number: int) -> HttpResponse:
     case = open_case(id, request.user.actor)
-    return render(request, "work/case/reasons.html", {"case": case} | parts.about_reasons(alert_of(case, number)))
+    context = parts.about_reasons(case, alert_of(case, number)) | {"subject_field": evidence.subject_field(case)}
+    return render(request, "work/case/reasons.html", context)
 
 
 @page(STAFF)

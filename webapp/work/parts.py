@@ -1,6 +1,7 @@
 """What each part of the case page is given. Parts are replaced one by one, and never the form."""
 
 import secrets
+from collections.abc import Sequence
 from decimal import Decimal
 
 from django import forms
@@ -19,6 +20,7 @@ from webapp.pages import viewers
 
 STAFF = (Role.HANDLER, Role.LEAD)
 COLLEAGUES_SHOWN = 200
+PATTERNS_IN_FULL = 5
 Context = dict[str, object]
 
 
@@ -65,11 +67,14 @@ def about_evidence(timeline: Timeline, actor: Actor) -> Context:
     """What a verdict rests on. It changes only when the handler asks for it."""
     case = timeline.case
     shown, field = case.alerts.shown if case.alerts else [], evidence.subject_field(case)
-    proposal = timeline.proposal
-    return about_reasons(case.main_alert) | {
+    proposal, columns = timeline.proposal, evidence.columns_of([alert.event for alert in shown], field)[:2]
+    has = filled_in(shown, ("amount", "score", "decision"))
+    return about_reasons(case, case.main_alert) | {
         "seen": case.mark,
         "subject_field": field,
-        "alert_columns": evidence.columns_of([alert.event for alert in shown], field)[:2],
+        "has": has,
+        "alert_columns": columns,
+        "alert_span": 1 + len(columns) + has["amount"] + has["score"],
         "activity": evidence.activity_of(case),
         "facts": [(label, value) for label, value in facts.facts_of(case) if label != field],
         "tables": facts.tables_of(case),
@@ -80,12 +85,20 @@ def about_evidence(timeline: Timeline, actor: Actor) -> Context:
     }
 
 
-def about_reasons(alert: Alert | None) -> Context:
+def filled_in(rows: Sequence[object], columns: Sequence[str]) -> dict[str, bool]:
+    """A column that would be empty is left out."""
+    return {name: any(getattr(row, name) not in (None, "") for row in rows) for name in columns}
+
+
+def about_reasons(case: Case, alert: Alert | None) -> Context:
     if alert is None:
         return {}
     weights = [abs(Decimal(reason.contribution)) for reason in alert.reasons]
     return {
+        "case": case,
         "chosen": alert,
+        "is_scored": alert.score is not None or bool(weights),
+        "causes_by_choice": case.alerts and len(case.alerts.items) > PATTERNS_IN_FULL,
         "reasons": list(zip(alert.reasons, weights, strict=True)),
         "strongest_weight": max(weights, default=0),
     }

@@ -15,7 +15,7 @@ from orchestrator.queues.selection import Queue, Selection, selection_for, tasks
 from webapp.pages import htmx
 from webapp.pages.areas import WORK
 from webapp.pages.entry import POST, Request, checked, page
-from webapp.work.parts import STAFF
+from webapp.work.parts import STAFF, filled_in
 from webapp.work.queue_links import chips_for, link_to, parameters_of, sidebar_for
 
 COLUMNS_MAX = 3
@@ -85,7 +85,7 @@ def queue(request: Request, name: str) -> HttpResponse:
 def columns_of(listed: listing.Page, is_staff: bool) -> dict[str, object]:
     """Business values get columns where all rows have the same and there is room, and else a second line."""
     facts = ("due", "score", "amount", "reason", "alert_count") if is_staff else ("due",)
-    has = {fact: any(getattr(row.task, fact) not in (None, "") for row in listed.rows) for fact in facts}
+    has = filled_in([row.task for row in listed.rows], facts)
     if not is_staff:
         return {"has": has}
     labels = listed.labels
