@@ -8,30 +8,39 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from typing import Any
 
 from bpmn.scripts import sandbox
 
-_relays: dict[tuple[int, int], subprocess.Popen[bytes]] = {}
+# By process id, as a forked child must not use its parent's.
+_idle: dict[int, list[subprocess.Popen[bytes]]] = {}
+
+
+def _take(idle: list[subprocess.Popen[bytes]]) -> subprocess.Popen[bytes]:
+    with suppress(IndexError):
+        return idle.pop()
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-P", "-m", __name__]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
 
 def run(*request: Any) -> Any:
-    caller = os.getpid(), threading.get_ident()
-    if caller not in _relays:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-m", __name__]
-        _relays[caller] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
-    relay = _relays[caller]
+    idle = _idle.setdefault(os.getpid(), [])
+    relay = _take(idle)
     assert relay.stdin and relay.stdout
     try:
         relay.stdin.write(pickle.dumps(request))
         relay.stdin.flush()
         answer = pickle.load(relay.stdout)
-    except (OSError, EOFError):
-        del _relays[caller]
-        raise sandbox.Failure("the sandbox stopped; retry") from None
+    except BaseException as error:
+        # Its answer may still come, and the next script would take it for its own.
+        with suppress(OSError), relay:
+            relay.kill()
+        if isinstance(error, OSError | EOFError):
+            raise sandbox.Failure("the sandbox stopped; retry") from None
+        raise
+    idle.append(relay)
     if isinstance(answer, sandbox.Failure):
         raise answer
     return answer

@@ -1,6 +1,7 @@
 """Monty, a Python interpreter that runs in processes of its own, and has no way to a file or the network."""
 
 import atexit
+import ctypes
 import os
 import threading
 import time
@@ -93,6 +94,14 @@ def _pool() -> "Monty":
         if _pools.setdefault(process, pool) is not pool:
             pool.__exit__()
     return _pools[process]
+
+
+def _never_free() -> None:
+    """A child that frees its parent's pool, as it would on its way out, leaves the parent hanging at its own exit."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_pools))
+
+
+os.register_at_fork(after_in_child=_never_free)
 
 
 @atexit.register

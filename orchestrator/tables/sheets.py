@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from bpmn.errors import TooLarge
 from orchestrator.tables.delimited import SEPARATORS, split_records
@@ -33,26 +33,37 @@ class Sheet:
 
 
 def read_sheets(content: bytes, is_header: Callable[[list[Any]], bool], unpacked_bytes_max: int) -> list[Sheet]:
-    """Those with a row whose filled cells make a header. For CSV, that also tells the separator."""
-    read = (
-        worksheets(content, unpacked_bytes_max) if content.startswith(WORKBOOK_STARTS) else [text(content, is_header)]
-    )
-    return [sheet for sheet in read if sheet and any(is_header(list(row.values())) for row in sheet.rows.values())]
+    """Every visible worksheet. CSV needs a row whose filled cells make a header, as that tells the separator."""
+    if content.startswith(WORKBOOK_STARTS):
+        return [sheet for sheet in worksheets(content, unpacked_bytes_max) if sheet.rows]
+    return [sheet] if (sheet := text(content, is_header)) else []
 
 
-def worksheets(content: bytes, unpacked_bytes_max: int) -> Sequence[Sheet | None]:
+def worksheets(content: bytes, unpacked_bytes_max: int) -> list[Sheet]:
     try:
         if zipfile.is_zipfile(io.BytesIO(content)):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > unpacked_bytes_max:
                     raise TooLarge(f"it unpacks to more than {unpacked_bytes_max:,} bytes")
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
-            return [
-                Sheet(sheet.name, filled((cells for _, cells in rows_of(sheet)), (sheet.start or (0, 0))[1]))
-                for sheet in filled_sheets(workbook)
-            ]
+            try:
+                sheets = filled_sheets(workbook, with_merges=True)
+            except MergedCellsNotSupported:  # OpenDocument
+                sheets = filled_sheets(workbook)
+            return list(map(worksheet, sheets))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UnreadableTable(f"it cannot be read as a workbook ({error}); save it again as .xlsx") from None
+
+
+def worksheet(sheet: CalamineSheet) -> Sheet:
+    """A value that is merged across columns counts in each. One that begins its row is a label or a heading."""
+    rows = filled((cells for _, cells in rows_of(sheet)), (sheet.start or (0, 0))[1])
+    width = max(map(max, rows.values()), default=0)
+    starts = {at: min(row) for at, row in rows.items()}
+    for (top, left), (_, right) in sheet.merged_cell_ranges or ():
+        if left + 1 in (row := rows.get(top + 1, {})) and left + 1 > starts[top + 1]:
+            row |= dict.fromkeys(range(left + 2, min(right + 1, width) + 1), row[left + 1])
+    return Sheet(sheet.name, rows)
 
 
 def text(content: bytes, is_header: Callable[[list[Any]], bool]) -> Sheet | None:

@@ -46,9 +46,9 @@ def _named_sheet(path: Path, workbook: CalamineWorkbook, wanted: str) -> Calamin
     raise UnreadableTable(f"{path} has no sheet {wanted!r}; its sheets are {', '.join(workbook.sheet_names)}")
 
 
-def filled_sheets(workbook: CalamineWorkbook) -> list[CalamineSheet]:
+def filled_sheets(workbook: CalamineWorkbook, with_merges: bool = False) -> list[CalamineSheet]:
     sheets = [
-        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=with_merges)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.db.models import Max
 
-from bpmn.diagram.model import Message, Signal
+from bpmn.diagram.model import Job, Message, Signal
 from bpmn.dmn.records import evaluations_in, record_of
 from bpmn.errors import Rejection
 from bpmn.feel import NOW, to_text
@@ -95,7 +95,11 @@ def work(stage: Stage, step: Step) -> None:
 
 
 def stand_in(stage: Stage, step: Step) -> None:
-    stage.stand_ins |= dict.fromkeys(stage.script.job_names.find(step.cell), result_in(step))
+    places = stage.script.job_names.find(step.cell)
+    elements = [stage.script.elements[place] for place in places]
+    if not any(isinstance(part.work, Job) for element in elements for part in (element, *element.hooks)):
+        raise Mismatch(step.cell, "this element has no job, and only a worker can be stood in for")
+    stage.stand_ins |= dict.fromkeys(places, result_in(step))
     stage.settle()
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from bpmn.errors import Rejection
 from bpmn.feel import Value, YearsMonths, compile_expression, from_python, parse_date_time, parse_duration, to_text
 from bpmn.feel.comparison import equal, ordering
+from bpmn.feel.library.numbers import number
 from bpmn.feel.temporal import parse_time
 from bpmn.feel.text import to_literal
 from orchestrator.tables import Kind
@@ -21,7 +22,7 @@ from orchestrator.tables.spelling import DATE_ORDER, QUESTIONS
 
 FEEL = re.compile(r'".*"|\[.*\]|\{.*\}|(?:date|time|date and time|duration)\(.*\)', re.DOTALL)
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
-TEST = re.compile(r"(<=|>=|<|>|(?:about|contains)(?=\s))\s*(.+)", re.DOTALL | re.IGNORECASE)
+TEST = re.compile(r"(<>|!=|<=|>=|<|>|(?:about|contains)(?=\s))\s*(.+)", re.DOTALL | re.IGNORECASE)
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 KINDS: dict[type, Kind] = {
     str: "string",
@@ -114,13 +115,16 @@ class Cell:
         name, operand = test[1].lower(), replace(self, raw=test[2])
         if found == self.raw:
             return True
+        if name in ("<>", "!="):
+            return not operand.equals(found)
         if name == "contains":
             return any(map(operand.equals, found)) if type(found) is list else operand.text in to_text(found)
         if name == "about":
             wanted = Decimal(operand.read("number"))
             step = Decimal(1).scaleb(int(wanted.as_tuple().exponent))
             return KINDS.get(type(found)) == "number" and (found / step).to_integral(ROUND_HALF_UP) * step == wanted
-        return ordering(ORDERINGS[name])(found, operand.like(found)) is True
+        found = ordered(found)
+        return ordering(ORDERINGS[name])(found, ordered(operand.like(found))) is True
 
     def equals(self, found: Value) -> bool:
         if type(found) is str and apparent_kind(self.raw) in ("date", "date and time") and found != self.raw:
@@ -156,6 +160,14 @@ def unquoted(text: str) -> str:
         if QUOTED.fullmatch(text):
             return str(compile_expression(text)({}))
     return text
+
+
+def ordered(value: Value) -> Value:
+    """Text is ordered as the number or the date that it spells, and never by the alphabet, where 100 is below 20."""
+    if type(value) is str or type(value) is date:
+        text = to_text(value)
+        value = parse_date_time(text) or number(text)
+    return value.replace(tzinfo=UTC) if is_local(value) else value
 
 
 def is_local(value: Value) -> bool:

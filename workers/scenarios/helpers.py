@@ -49,6 +49,17 @@ idle: list[Helper] = []
 turns = BoundedSemaphore(HELPERS_MAX)
 
 
+def disown() -> None:
+    """A forked child that shared a helper would get its parent's answers, and keep it alive after the parent."""
+    global turns
+    turns = BoundedSemaphore(HELPERS_MAX)
+    while idle:
+        idle.pop().pipe.close()
+
+
+os.register_at_fork(after_in_child=disown)
+
+
 def ask(function: str, seconds: int, *arguments: object) -> Any:
     if not turns.acquire(timeout=seconds + GRACE_S):
         raise Rejection("other scenarios are being run; try again in a minute")

@@ -44,6 +44,8 @@ def outcome_of(function: Callable[..., Any], *arguments: object) -> tuple[str, A
         return "findings", invalid.findings
     except Rejection as rejection:
         return "rejection", str(rejection)
+    except MemoryError:
+        return "rejection", f"the scenarios need more than {MEMORY_BYTES_MAX >> 30} GB of memory; make them smaller"
     except Exception:
         return "bug", traceback.format_exc()
 

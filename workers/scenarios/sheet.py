@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from django.conf import settings
@@ -46,12 +47,13 @@ EXPECTATIONS: dict[str, tuple[str, ...]] = {
     "Expect incident": ("saying",),
     "Expect refusal": (),
 }
-STEPS = ACTIONS | EXPECTATIONS | {"Look at": ("key",)}
+STEPS = ACTIONS | EXPECTATIONS | {"Look at": ("key",), "Parameters": (WITH,)}
 LABELS = {name_key(label): label for step, below in STEPS.items() for label in (step, *below)}
 LABELS |= {"standin": "Stand in for", "expectrule": "Expect rules", "group": "groups", "waituntil": "Time"}
 # These are followed by a name.
 NAMING = re.compile(r"(with|expect[\s_-]*variable|expect[\s_-]*result)[\s_:]+(.+)", re.IGNORECASE | re.DOTALL)
-REMARK = re.compile(r"#|(?:notes?|remarks?|comments?|description)\s*(?::|$)", re.IGNORECASE)
+# `#2` numbers a case.
+REMARK = re.compile(r"#(?!\s*\d)|(?:notes?|remarks?|comments?|description)\s*(?::|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def read_cases(file: str, content: bytes) -> list[Case]:
         sheets = read_sheets(content, is_header, settings.LIMITS.upload_bytes)
     except Rejection as rejection:
         raise InvalidFiles([Finding(file, str(rejection))]) from None
-    if not sheets:
+    if not any(is_header(list(row.values())) for sheet in sheets for row in sheet.rows.values()):
         raise InvalidFiles([Finding(file, 'no row begins with the label "Scenario", followed by the names of cases')])
     readers = [Reader(file, sheet) for sheet in sheets]
     cases = [case for reader in readers for case in reader.cases()]
@@ -94,6 +96,10 @@ def read_cases(file: str, content: bytes) -> list[Case]:
 
 def is_header(cells: list[Any]) -> bool:
     return len(cells) > 1 and name_key(str(cells[0])).rstrip(":") in ("scenario", "scenarios")
+
+
+def is_expectation(cells: list[Any]) -> bool:
+    return len(cells) > 1 and label_in(str(cells[0]))[0] in EXPECTATIONS
 
 
 def label_in(text: str) -> tuple[str | None, str]:
@@ -124,7 +130,10 @@ class Reader:
         """A sheet may hold several tables, one below the other."""
         rows = self.sheet.rows
         headers = [at for at, row in rows.items() if is_header(list(row.values()))]
-        for header, end in zip(headers, [*headers[1:], max(rows) + 1], strict=True):
+        bounds = [*headers, max(rows) + 1]
+        if stray := [at for at in rows if at < bounds[0] and is_expectation(list(rows[at].values()))]:
+            self.note(stray[0], min(rows[stray[0]]), 'this has no row "Scenario" above it; add one, or hide this')
+        for header, end in pairwise(bounds):
             left = min(rows[header])
             labels = dict(self.labels([at for at in range(header + 1, end) if at in rows], left))
             columns: dict[int, list[int]] = {column: [] for column in rows[header]}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, time
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from bpmn.dmn import Decision
@@ -10,13 +11,15 @@ from bpmn.feel import Value, Variables, to_text
 from bpmn.forms import Form
 from bpmn.forms.fields import Field
 from bpmn.forms.form import with_member
+from orchestrator.catalog import models as catalog
 from orchestrator.rules import EventType
 from orchestrator.rules.event_types import ENVELOPE
-from orchestrator.tables import Kind
+from orchestrator.tables import Kind, name_key
 from workers.scenarios.cells import Cell, Mismatch, unquoted
 from workers.scenarios.names import Names, suggestion
 
 Path = tuple[str, ...]
+WORD = re.compile(r"[^\W\d]\w{0,99}")
 DECLARED: dict[str, Kind] = {
     **dict.fromkeys(("string", "textfield", "textarea"), "string"),
     **dict.fromkeys(("number", "integer", "long", "double"), "number"),
@@ -134,8 +137,19 @@ def member(value: Value, name: str, cell: Cell) -> Value:
         elif type(value) is dict and (found := Names.of("member", value).get(step)):
             value = value[found[0]]
         elif cell.equals(None):
+            if not name.startswith('"'):
+                check_spelling(step, cell)
             return None
         else:
             advice = f"; {suggestion(step, value)}" if type(value) is dict and value else ""
             raise Mismatch(cell, f"{name} is not set{advice}")
     return value
+
+
+def check_spelling(name: str, cell: Cell) -> None:
+    """A misspelt variable is never set, so expecting null of it could never fail."""
+    contents = catalog.Version.objects.exclude(kind=catalog.Kind.MODEL).values_list("blob__content", flat=True)
+    words = {name_key(word): word for each in contents for word in WORD.findall(bytes(each).decode(errors="ignore"))}
+    if name_key(name) not in words and (close := get_close_matches(name_key(name), words, 1, 0.8)):
+        advice = f'did you mean "{words[close[0]]}"? If not, put the name in quotes'
+        raise Mismatch(cell, f'no file of the solution has the name "{name}"; {advice}')

@@ -97,17 +97,37 @@ def test_threads_do_not_see_each_others_variables():
 
 
 FORKING = """
-import os, sys
-from bpmn.scripts import compile_python
+import os, pickle, sys, threading
+from unittest import mock
+from bpmn.scripts import compile_python, relay
 double = compile_python("n * 2")
 assert "pydantic_monty" not in sys.modules
 assert double({"n": 1}) == 2
 if not (child := os.fork()):
+    with mock.patch.object(relay.subprocess, "Popen", wraps=relay.subprocess.Popen) as started:
+        threads = [threading.Thread(target=double, args=[{"n": 3}]) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+            thread.join()
+        assert double({"n": 4}) == 8
+    assert started.call_count == 1, "a relay is left behind for each thread"
+    # As when Celery's soft time limit strikes between a question and its answer.
+    with mock.patch.object(pickle, "load", side_effect=KeyboardInterrupt):
+        try:
+            double({"n": 5})
+        except KeyboardInterrupt:
+            pass
     sys.exit(double({"n": 21}))
 assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 42
 assert double({"n": 2}) == 4
+if not (child := os.fork()):
+    sys.exit()
+os.waitpid(child, 0)
 """
 
 
 def test_the_sandbox_loads_on_first_use_and_serves_a_forked_child():
-    subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=20)
+    # Every process that it starts holds this pipe, so the run returns only once they have all ended.
+    ran = subprocess.run([sys.executable, "-c", FORKING], stderr=subprocess.PIPE, text=True, timeout=60, check=False)
+
+    assert (ran.returncode, ran.stderr) == (0, "")

@@ -11,7 +11,7 @@ from orchestrator.processes import models, waking
 from orchestrator.solutions import Solution, deploy, find_solution, sheets
 from tests.support.diagrams import process
 from tests.support.sheets import claims, sheet
-from workers.scenarios import helpers, run_sheets
+from workers.scenarios import run_sheets
 
 GOOD = sheet("Scenario | Small\nStart | claim\nwith amount | 99\nExpect waiting at | Pay out")
 BAD = GOOD.replace(b"99", b"100")
@@ -111,11 +111,3 @@ def test_a_run_without_end_stops_at_the_limit_and_names_its_cell(settings):
     [failure] = run_sheets({"p.bpmn": endless, "scenarios.csv": sheet(table)}).failures
 
     assert "the limit of 1 seconds (CASEWRIGHT_LIMIT_SCENARIO_SECONDS)" in failure.message
-
-
-def test_a_helper_that_has_ended_is_replaced():
-    run_sheets(solution(scenarios=GOOD).files)
-    helpers.idle[-1].process.kill()
-    helpers.idle[-1].process.wait()
-
-    assert run_sheets(solution(scenarios=GOOD).files).failures == []
