@@ -60,12 +60,6 @@ def files_of(deployment: Deployment) -> dict[str, bytes]:
     return {name: bytes(content) for name, content in files}
 
 
-def live_files(shelf: Shelf) -> dict[str, bytes]:
-    """Where a file has been replaced, the later one."""
-    versions = sorted(shelf.live, key=lambda version: version.deployment_id)
-    return {name: version.content() for name, version in {version.file: version for version in versions}.items()}
-
-
 def zipped(files: dict[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -61,6 +61,11 @@ class Version(models.Model):
     def sha256(self) -> str:
         return self.blob_id
 
+    @property
+    def is_converted(self) -> bool:
+        """Whether it is a form that was drawn from a diagram, so that its content is not that of its file."""
+        return self.kind == Kind.FORM and not self.file.lower().endswith(".form")
+
     def content(self) -> bytes:
         # Not through `self.blob`, which would keep the bytes alive as long as a cached version.
         return bytes(Blob.objects.get(sha256=self.blob_id).content)

@@ -39,7 +39,7 @@ def solution_with_sheet(names: Iterable[str]) -> str | None:
 def sheets_after(solution: Solution, parts: Parts, live: Live) -> dict[str, bytes]:
     """A whole solution's sheets replace the stored ones, so that one can be renamed. Any others join them."""
     name, brought = str(solution.name), sheets_among(solution.files)
-    is_whole = all(key in parts for key, version in live.items() if version.deployment.solution == name)
+    is_whole = all(key in parts for key, v in live.items() if v.deployment.solution == name and not v.is_converted)
     return brought if solution.has_all_sheets or (brought and is_whole) else stored_sheets(name) | brought
 
 
@@ -76,7 +76,8 @@ def staying_files(solution: str, parts: Parts, live: Live) -> dict[str, bytes]:
 
 
 def by_age(versions: Iterable[Version]) -> list[Version]:
-    return sorted(versions, key=lambda version: version.deployment_id)
+    """Those that stand for a file."""
+    return sorted((each for each in versions if not each.is_converted), key=lambda version: version.deployment_id)
 
 
 def companions(solutions: set[str], up_to: int | None = None) -> Iterator[tuple[str, str, bytes]]:

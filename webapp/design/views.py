@@ -2,19 +2,21 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from bpmn.errors import Finding, InvalidFiles, Rejection
+from bpmn.errors import InvalidFiles, Rejection
 from orchestrator import catalog
 from orchestrator.catalog import browsing
-from orchestrator.solutions import deploy, from_files
-from orchestrator.solutions.sheets import stored_sheets
+from orchestrator.examples import examples
+from orchestrator.solutions import deploy
+from orchestrator.solutions.drafts.deployed import deployed_files
+from orchestrator.solutions.drafts.editing import all_drafts
+from webapp.design.draft_views import FINDINGS_SHOWN
 from webapp.design.previews import preview_of
+from webapp.design.uploads import uploaded_solution
 from webapp.pages import downloads
 from webapp.pages.areas import DESIGN
 from webapp.pages.entry import POST, Request, checked, page
 from webapp.statuses import status_of
 from workers.handlers import load_handlers
-
-FINDINGS_SHOWN = 200
 
 
 class Upload(forms.Form):
@@ -23,7 +25,8 @@ class Upload(forms.Form):
 
 @page(DESIGN.roles)
 def solutions(request: Request) -> HttpResponse:
-    return render(request, "design/solutions.html", {"shelves": browsing.shelves()})
+    context = {"shelves": browsing.shelves(), "drafts": all_drafts(), "examples": list(examples())}
+    return render(request, "design/solutions.html", context)
 
 
 @page(DESIGN.roles)
@@ -38,22 +41,13 @@ def upload(request: Request) -> HttpResponse:
     name = checked(Upload(request.POST))["solution"]
     context = {"solution": name, "shown": f":{FINDINGS_SHOWN}"}
     try:
-        deployed = deploy(from_files(uploaded(request), name or None), request.user.actor, topics=load_handlers())
+        deployed = deploy(uploaded_solution(request, name or None), request.user.actor, topics=load_handlers())
     except InvalidFiles as invalid:
         return render(request, "design/refused.html", context | {"findings": invalid.findings}, status=422)
     except Rejection as rejection:
         status = status_of(rejection)
         return render(request, "design/refused.html", context | {"rejection": rejection}, status=status)
     return render(request, "design/deployed.html", context | {"deployed": deployed})
-
-
-def uploaded(request: Request) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-    for file in request.FILES.getlist("files"):
-        if file.name in files:
-            raise InvalidFiles([Finding(str(file.name), "is given twice")])
-        files[str(file.name)] = file.read()
-    return files
 
 
 @page(DESIGN.roles)
@@ -66,13 +60,13 @@ def version(request: Request, id: int) -> HttpResponse:
 @page(DESIGN.roles)
 def download_version(request: Request, id: int) -> HttpResponse:
     stored = catalog.current().version(id)
-    return downloads.download(stored.content(), stored.file)
+    return downloads.download(stored.content(), f"{stored.key}.form" if stored.is_converted else stored.file)
 
 
 @page(DESIGN.roles)
 def download_solution(request: Request, deployment: int) -> HttpResponse:
     shelf = browsing.shelf_of(deployment)
-    files = browsing.live_files(shelf) | stored_sheets(shelf.name)
+    files = deployed_files(shelf.name)
     return downloads.download(browsing.zipped(files), f"{shelf.name}.zip")
 
 

@@ -13,7 +13,7 @@ const { metafile } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  loader: { ".woff2": "file", ".svg": "copy" },
+  loader: { ".woff2": "file", ".svg": "copy", ".woff": "empty", ".ttf": "empty", ".eot": "empty" },
   legalComments: "eof",
   banner: { js: "/* Third-party licences: licences.txt */" },
   metafile: true,

@@ -119,6 +119,19 @@ def add(id: int, name: str, content: bytes, by: Actor) -> DraftFile:
 
 
 @transactional
+def update(id: int, name: str, was: bytes | None, content: bytes, by: Actor) -> None:
+    """Store what was worked out from the file's earlier content, if it still has that."""
+    draft = lock_draft(id, by)
+    if was is None:
+        add(id, name, content, by)
+    elif file := listed(draft).filter(name=name, sha256=digest(was)).first():
+        write(file, content, by)
+        touch(draft, by)
+    else:
+        raise Conflict(f"someone has just changed {name}; try again")
+
+
+@transactional
 def save(id: int, file_id: int, saving: Saving, by: Actor) -> Saved:
     draft = lock_draft(id, by)
     file = find_file(draft, file_id)

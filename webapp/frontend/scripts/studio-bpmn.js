@@ -1,0 +1,55 @@
+// The studio's editor of processes.
+import { CloudElementTemplatesPropertiesProviderModule, ElementTemplatesPropertiesProviderModule } from "bpmn-js-element-templates";
+import * as panel from "bpmn-js-properties-panel";
+import Modeler from "bpmn-js/lib/Modeler";
+import zeebeBehaviors from "camunda-bpmn-js-behaviors/lib/camunda-cloud";
+import camundaBehaviors from "camunda-bpmn-js-behaviors/lib/camunda-platform";
+import camunda from "camunda-bpmn-moddle/resources/camunda.json";
+import zeebe from "zeebe-bpmn-moddle/resources/zeebe.json";
+import "../styles/studio/bpmn.css";
+import { COLOURS, fit, pin, reveal, TEXT } from "./studio/canvas.js";
+import { edit, host, setup, surface, unreadIn } from "./studio/editing.js";
+
+// Extensions that the modeler is not told about are carried along as they are.
+const DIALECTS = {
+  8: { moddleExtensions: { zeebe }, modules: [panel.ZeebePropertiesProviderModule, CloudElementTemplatesPropertiesProviderModule, zeebeBehaviors] },
+  7: { moddleExtensions: { camunda }, modules: [panel.CamundaPlatformPropertiesProviderModule, ElementTemplatesPropertiesProviderModule, camundaBehaviors] },
+};
+
+edit(async (changed) => {
+  const { moddleExtensions, modules = [] } = DIALECTS[setup.camunda] ?? {};
+  const modeler = new Modeler({
+    container: surface,
+    moddleExtensions,
+    additionalModules: [panel.BpmnPropertiesPanelModule, panel.BpmnPropertiesProviderModule, ...modules],
+    propertiesPanel: { parent: host.querySelector(".panel"), layout: { groups: { general: { open: true } } } },
+    elementTemplates: setup.templates,
+    bpmnRenderer: COLOURS,
+    textRenderer: TEXT,
+  });
+  const { warnings } = await modeler.importXML(setup.text);
+  modeler.on("commandStack.changed", changed);
+  modeler.on("elementTemplates.select", ({ element }) => chooseTemplate(modeler.get("elementTemplates"), element));
+  new ResizeObserver(() => modeler.get("canvas").resized()).observe(surface);
+  fit(modeler);
+  return {
+    unread: unreadIn(warnings),
+    read: async () => (await modeler.saveXML({ format: true })).xml,
+    pin: (findings) => pin(modeler, findings),
+    reveal: ({ element }) => reveal(modeler, element),
+    fit: () => fit(modeler),
+    undo: () => modeler.get("commandStack").undo(),
+    redo: () => modeler.get("commandStack").redo(),
+  };
+});
+
+function chooseTemplate(templates, element) {
+  const dialog = document.getElementById("templates");
+  const fitting = templates.getLatest(element);
+  for (const button of dialog.querySelectorAll("[data-template]")) {
+    const template = fitting.find(({ id }) => id === button.dataset.template);
+    button.hidden = !template;
+    button.onclick = () => templates.applyTemplate(element, template);
+  }
+  dialog.showModal();
+}
