@@ -58,7 +58,7 @@ def opened(name: str, content: bytes, as_text: bool = False) -> Opened:
         return Opened("text", text_of(content), note="This file cannot be drawn until its text is mended.")
     with suppress(ValueError, RecursionError):
         if kind == Kind.FORM and isinstance(schema := json.loads(content), dict):
-            return Opened("form", json.dumps(schema))
+            return Opened("form", json.dumps({"type": "default"} | schema))
     return Opened("text", text_of(content))
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 
+GROUP = "casewright"
 SCHEMAS = {
     8: "https://unpkg.com/@camunda/zeebe-element-templates-json-schema/resources/schema.json",
     7: "https://unpkg.com/@camunda/element-templates-json-schema/resources/schema.json",
@@ -218,7 +219,15 @@ def settings_template(settings: Settings, camunda: int) -> Json:
 
 def heading(id: str, title: str, description: str, camunda: int) -> Json:
     id = f"casewright.{id}" if camunda == 8 else f"casewright.{id}.c7"
-    return {"$schema": SCHEMAS[camunda], "id": id, "version": 1, "name": title, "description": description}
+    group = {"id": GROUP, "label": title} | ({"openByDefault": True} if camunda == 8 else {})
+    return {
+        "$schema": SCHEMAS[camunda],
+        "id": id,
+        "version": 1,
+        "name": title,
+        "description": description,
+        "groups": [group],
+    }
 
 
 def hidden(value: str, **binding: str) -> Json:
@@ -226,7 +235,8 @@ def hidden(value: str, **binding: str) -> Json:
 
 
 def entry(field: Field, camunda: int, **binding: str) -> Json:
-    found: Json = {"label": field.label, "type": "Text" if "scriptFormat" in binding else "String", "binding": binding}
+    found: Json = {"label": field.label, "group": GROUP, "binding": binding}
+    found["type"] = "Text" if "scriptFormat" in binding else "String"
     if field.help:
         found["description"] = field.help
     if field.value:

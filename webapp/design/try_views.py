@@ -19,7 +19,8 @@ from webapp.design.typed_actions import action_in
 from webapp.pages import htmx
 from webapp.pages.areas import DESIGN
 from webapp.pages.entry import GET, POST, Request, page
-from workers.scenarios import Action, Offer, State, as_column, run_sheets, try_out
+from workers.scenarios import Action, State, as_column, run_sheets, try_out
+from workers.scenarios.results import Offer
 
 ACTIONS_MAX = 200
 NEW_SHEET = "tried.scenarios.csv"

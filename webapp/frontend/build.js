@@ -6,6 +6,15 @@ import { build } from "esbuild";
 
 const STATIC = "../static";
 
+// These write a few style attributes, which the content policy forbids. styles/studio/ has the same rules.
+const withoutInlineStyles = {
+  name: "without-inline-styles",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /node_modules.(bpmn-js-properties-panel|dmn-js-(shared|decision-table)).(lib|dist).*\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replaceAll(/(?<=[ '])style="/g, 'data-style="'),
+    })),
+};
+
 const { metafile } = await build({
   entryPoints: ["scripts/*.js", "icon.svg"],
   entryNames: "[name]",
@@ -14,6 +23,7 @@ const { metafile } = await build({
   minify: true,
   format: "esm",
   loader: { ".woff2": "file", ".svg": "copy", ".woff": "empty", ".ttf": "empty", ".eot": "empty" },
+  plugins: [withoutInlineStyles],
   legalComments: "eof",
   banner: { js: "/* Third-party licences: licences.txt */" },
   metafile: true,

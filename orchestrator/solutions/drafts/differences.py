@@ -1,6 +1,7 @@
 """What has changed in a file, in its own terms: elements, rules, fields or lines."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -129,7 +130,8 @@ def elements_in(file: str, content: bytes) -> dict[str, Item]:
                 read(child, f"{path} {kind} {number if is_numbered else ''}".strip(), facts)
 
     def add(tag: Tag, id: str, kind: str, name: str) -> None:
-        items[id] = Item(kind, name, {"kind": kind})
+        words = re.sub("(?=[A-Z])", " ", kind).lower()
+        items[id] = Item(words, name, {"kind": words})
         read(tag, "", items[id].facts)
 
     add(parse_xml(file, content), "", "file", file)

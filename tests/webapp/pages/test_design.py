@@ -34,7 +34,7 @@ def test_a_zip_deploys_and_comes_back_unchanged(dee):
     shown = {
         "process": "BPMNShape",
         "decision": "[0.5..0.9)",
-        "form": "Genuine",
+        "form": "components",
         "rules": "windows:",
         "model": "amount",
     }

@@ -15,6 +15,7 @@ const DIALECTS = {
   8: { moddleExtensions: { zeebe }, modules: [panel.ZeebePropertiesProviderModule, CloudElementTemplatesPropertiesProviderModule, zeebeBehaviors] },
   7: { moddleExtensions: { camunda }, modules: [panel.CamundaPlatformPropertiesProviderModule, ElementTemplatesPropertiesProviderModule, camundaBehaviors] },
 };
+const OPEN_GROUPS = { general: { open: true }, "ElementTemplates__CustomProperties-casewright": { open: true } };
 
 edit(async (changed) => {
   const { moddleExtensions, modules = [] } = DIALECTS[setup.camunda] ?? {};
@@ -22,7 +23,7 @@ edit(async (changed) => {
     container: surface,
     moddleExtensions,
     additionalModules: [panel.BpmnPropertiesPanelModule, panel.BpmnPropertiesProviderModule, ...modules],
-    propertiesPanel: { parent: host.querySelector(".panel"), layout: { groups: { general: { open: true } } } },
+    propertiesPanel: { parent: host.querySelector(".panel"), layout: { groups: OPEN_GROUPS } },
     elementTemplates: setup.templates,
     bpmnRenderer: COLOURS,
     textRenderer: TEXT,

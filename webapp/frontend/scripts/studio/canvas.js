@@ -1,7 +1,7 @@
 // For the drawings of both BPMN and DMN.
 import { FONT } from "./editing.js";
 
-const [PALETTE, MARGIN] = [110, 30];
+const [PALETTE, MARGIN] = [140, 30];
 
 export const COLOURS = { defaultFillColor: "var(--surface)", defaultStrokeColor: "var(--text)", defaultLabelColor: "var(--text)" };
 export const TEXT = { defaultStyle: { fontFamily: FONT, fontSize: 12 }, externalStyle: { fontSize: 10.5 } };
