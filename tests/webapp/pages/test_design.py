@@ -36,6 +36,7 @@ def test_a_zip_deploys_and_comes_back_unchanged(dee):
         "decision": "[0.5..0.9)",
         "form": "components",
         "rules": "windows:",
+        "calendar": "zone:",
         "model": "amount",
     }
     for version in Version.objects.all():
