@@ -53,6 +53,11 @@ services:
     <<: *casewright
     command: [scheduler]
 
+  # One holds each rule file, and any others stand by.
+  monitor:
+    <<: *casewright
+    command: [monitor]
+
   bridge:
     <<: *casewright
     command: [kafka]

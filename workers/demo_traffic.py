@@ -1,9 +1,9 @@
-"""Simulated card transactions, loan applications and colleagues, for `casewright demo`."""
+"""Simulated transactions, purchases, loan applications and colleagues, for `casewright demo`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import islice
+from itertools import count, groupby, islice
 from random import Random
 from threading import Event
 from typing import Any
@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from orchestrator import clock
 from orchestrator.events import log_events
 from orchestrator.events.models import Event as LoggedEvent
+from orchestrator.examples import account_simulator, loyalty_simulator
 from orchestrator.examples.card_simulator import simulate
 from orchestrator.examples.loan_simulator import application
 from orchestrator.people.actors import Actor, Role
@@ -30,9 +31,11 @@ SHIFT = timedelta(hours=4)
 STREAM_DAYS, STREAM_PAUSE_S = 365, 2
 CUSTOMER_ANSWERS_AFTER = timedelta(seconds=30)
 APPLICATIONS = 7
+PATTERN_EVERY = 45
+GROUPS = frozenset({"loans", "compliance", "customer-service"})
 
-HANDLERS = [Actor(f"demo-handler{suffix}", frozenset({Role.HANDLER}), frozenset({"loans"})) for suffix in ("", "-2")]
-LEAD = Actor("demo-lead", frozenset({Role.LEAD}), frozenset({"loans", "loan-leads", "fraud-leads"}))
+HANDLERS = [Actor(f"demo-handler{suffix}", frozenset({Role.HANDLER}), GROUPS) for suffix in ("", "-2")]
+LEAD = Actor("demo-lead", frozenset({Role.LEAD}), GROUPS | {"loan-leads", "fraud-leads"})
 CUSTOMER = Actor("demo-customer", frozenset({Role.PARTY}))
 
 
@@ -58,7 +61,17 @@ def seed() -> None:
             drain()
     propose_a_block(frauds)
     apply_for_loans(now)
+    seed_patterns(now)
     drain()
+
+
+def seed_patterns(now: datetime) -> None:
+    """Past purchases are history, as it is too late to write to their customers."""
+    log_all(loyalty_simulator.registrations(now), publish=True)
+    drain()
+    for is_past, events in groupby(loyalty_simulator.history(Random(SEED), now), lambda e: e["type"] == "Purchase"):
+        log_all(events, publish=not is_past)
+    log_all(account_simulator.history(Random(SEED), now), publish=True)
 
 
 def open_tasks(process: str, element: str) -> QuerySet[Task]:
@@ -113,9 +126,22 @@ def answer_as_cardholders() -> None:
         apply([CompleteTask(task.id, {"recognised": task.id % 2 == 0}, actor=cardholder)])
 
 
+def events_for_rules(random: Random) -> Iterator[list[dict[str, Any]]]:
+    """Those of each moment: a purchase or an account's movement, and now and then a new suspicious account."""
+    for number in count(1):
+        now = clock.now().replace(microsecond=0)
+        if number % PATTERN_EVERY:
+            yield [(account_simulator.ordinary if number % 3 else loyalty_simulator.purchase)(random, now)]
+        else:
+            times = [now - timedelta(hours=hours) for hours in (50, 26, 0)]
+            yield account_simulator.large_deposits(random, f"A-{random.randrange(8000, 10_000)}", times)
+
+
 def stream(stop: Event) -> None:
+    others = events_for_rules(Random())
     for event, _ in simulate(SEED, CARDS, TERMINALS, clock.now(), STREAM_DAYS):
         if stop.wait(STREAM_PAUSE_S):
             return
         surviving(partial(log_all, [event | {"time": clock.now().replace(microsecond=0)}], publish=True), stop)
+        surviving(partial(log_all, next(others), publish=True), stop)
         surviving(answer_as_cardholders, stop)

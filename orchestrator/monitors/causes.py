@@ -9,6 +9,7 @@ from msgspec import json
 from bpmn.feel import Variables
 from orchestrator.database import query
 from orchestrator.events import stored
+from orchestrator.events.declared import live_rules
 
 CAUSES_MAX = 40
 # An entity's state is derived from its earlier states, without end.
@@ -53,10 +54,16 @@ def roots_of(position: int, origins: dict[int, Origin]) -> list[int]:
 
 
 def alerts_for(positions: Collection[int], zone: ZoneInfo) -> dict[int, Variables]:
-    """Each as a case shows it. Its rule is the nearest that says why it fired."""
+    """Each as a case shows it. Its rule is the nearest with a `because`, or else with a description."""
     origins = origins_of(positions)
-    roots = {position: roots_of(position, origins) for position in positions}
-    speakers = {at: next((p for p in triggers_of(at, origins) if origins[p].because), at) for at in positions}
+    roots = {position: roots_of(position, origins) for position in positions if position in origins}
+    rule_sets = [file.rule_set for file in live_rules() if file.rule_set]
+    descriptions = {row.description for rules in rule_sets for rows in rules.rules.values() for row in rows}
+
+    def vagueness(position: int) -> tuple[bool, bool]:
+        return not origins[position].because, origins[position].because in descriptions
+
+    speakers = {position: min(triggers_of(position, origins), key=vagueness, default=0) for position in positions}
     wanted = {*positions, *speakers.values(), *(root for found in roots.values() for root in found)}
     events = {event.position: event.as_variables(zone) for event in stored.at_positions(wanted)}
     return {
@@ -67,5 +74,5 @@ def alerts_for(positions: Collection[int], zone: ZoneInfo) -> dict[int, Variable
             "causes": sorted((events[root] for root in roots[position] if root in events), key=lambda e: e["time"]),
         }
         for position in positions
-        if position in events
+        if position in events and position in origins
     }

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from time import monotonic
 
 from django.conf import settings
+from django.db import connection
 
 from bpmn.feel import Scope
 from orchestrator import clock
 from orchestrator.catalog.models import Version
-from orchestrator.database import transactional
+from orchestrator.database import execute, transactional
 from orchestrator.events import index_keys, loads, rules_of, stored
 from orchestrator.events.models import Quiet
 from orchestrator.monitors.committing import commit, move_on
@@ -26,6 +27,7 @@ from orchestrator.rules.recent import Timer
 BATCH_S = 2
 BATCH_FIRST, BATCH_MAX = 500, 5000
 TIMERS_PER_EVENT = 2
+FROZEN_S = 30
 
 
 class Follower:
@@ -53,7 +55,7 @@ class Follower:
         changes: dict[str, object] = {"position": untaken.position - 1 if untaken else last}
         if any(event.type != CLOCK for event in events):
             changes["fed_at"] = clock.now()
-        commit(monitor, changes | state_of(monitor, evaluator), stamp, version.id, evaluator, past, quiet)
+        commit_in_time(monitor, changes | state_of(monitor, evaluator), stamp, version.id, evaluator, past, quiet)
         self.kept = (version.id, monitor.commits + 1, stamp), evaluator
         fitting = int(self.size * BATCH_S / max(monotonic() - started, 1e-3))
         self.size = max(1, min(fitting, 4 * self.size if untaken or last < end else self.size, BATCH_MAX))
@@ -75,7 +77,7 @@ class Follower:
 
         @transactional
         def commit_and_settle() -> None:
-            commit(monitor, state_of(monitor, evaluator), stamp, version.id, evaluator, past, False)
+            commit_in_time(monitor, state_of(monitor, evaluator), stamp, version.id, evaluator, past, False)
             settled.delete()
 
         commit_and_settle()
@@ -94,6 +96,22 @@ class Follower:
         evaluator.begin(past, monitor.clock_us, monitor.place, self.timers_max)
         evaluator.seconds.clear()
         return evaluator, past
+
+
+@transactional
+def commit_in_time(
+    monitor: Monitor,
+    changes: dict[str, object],
+    stamp: str,
+    version: int,
+    evaluator: Evaluator,
+    past: MonitorPast,
+    quiet: bool,
+) -> None:
+    """A process that froze in here would keep the log locked, against its standbys and every sender."""
+    if connection.vendor == "postgresql":
+        execute(f"SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_S}s'")
+    commit(monitor, changes, stamp, version, evaluator, past, quiet)
 
 
 def state_of(monitor: Monitor, evaluator: Evaluator) -> dict[str, object]:

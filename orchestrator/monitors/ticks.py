@@ -8,7 +8,7 @@ from django.db.models import Min
 
 from bpmn.feel import dumps
 from orchestrator import clock
-from orchestrator.database import insert_rows
+from orchestrator.database import insert_rows, transactional
 from orchestrator.events import log, rules_of
 from orchestrator.events.declared import live_rules
 from orchestrator.events.models import OpenLoad
@@ -39,15 +39,23 @@ def exact_time_us(monitor: Monitor, rules: RuleSet) -> int:
     return to_us(clock.now())
 
 
+def topics_with(types: set[str]) -> set[str]:
+    consumed = (pair for file in live_rules() for pair in file.consumed.items())
+    return {topic for topic, of in consumed if isinstance(of, EventTopic) and not types.isdisjoint(of.types)}
+
+
+def topics_for_rules() -> set[str]:
+    return topics_with({name for file in live_rules() if file.rule_set for name in file.rule_set.inputs})
+
+
 def topics_read_until_us(rules: RuleSet) -> Iterator[int]:
-    for file in live_rules():
-        for topic, consumed in file.consumed.items():
-            if isinstance(consumed, EventTopic) and not rules.inputs.isdisjoint(consumed.types):
-                first = Partition.objects.filter(topic=topic).aggregate(first=Min("read_until_us"))["first"]
-                if first is not None or settings.KAFKA_SERVERS:
-                    yield BEGINNING_US if first is None else first
+    for topic in topics_with(rules.inputs):
+        first = Partition.objects.filter(topic=topic).aggregate(first=Min("read_until_us"))["first"]
+        if first is not None or settings.KAFKA_SERVERS:
+            yield BEGINNING_US if first is None else first
 
 
+@transactional
 def note_read(partitions: Mapping[tuple[str, int], datetime | None]) -> None:
     """By topic and number: when each last held nothing that is not stored. None for one that others read."""
     rows = [(*partition, to_us(until) if until else BEGINNING_US) for partition, until in sorted(partitions.items())]

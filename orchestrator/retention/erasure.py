@@ -19,8 +19,8 @@ from orchestrator.audit.log import record
 from orchestrator.cases.models import AttachmentContent
 from orchestrator.catalog.models import Blob, Deployment, File, Version
 from orchestrator.database import query, transactional
-from orchestrator.events.forgetting import erase_events
 from orchestrator.events.models import Event
+from orchestrator.monitors.forgetting import erase_events
 from orchestrator.outbox.models import Outgoing
 from orchestrator.people.actors import Actor, Role
 from orchestrator.people.models import Identity, User

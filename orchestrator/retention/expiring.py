@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from orchestrator import clock
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.database import query, transactional
-from orchestrator.events.forgetting import delete_events, drop_caches
+from orchestrator.events.forgetting import drop_caches
+from orchestrator.monitors.forgetting import delete_events, taken_by_all
 from orchestrator.reports.periods import to_ms
 from orchestrator.retention import deleting
 from orchestrator.retention.models import Policy
@@ -54,11 +55,14 @@ def delete_instances(policy: Policy, before: datetime) -> int:
 
 
 def delete_old_events(policy: Policy, before: datetime) -> int:
-    """An event stays while the instance that it started runs, which may yet ask for its features."""
-    sql = """SELECT position FROM orchestrator_event e WHERE type = %s AND time_us <= %s AND (
+    """An event stays while the instance that it started runs, which may yet ask for its features.
+
+    It also stays until the rules have seen it.
+    """
+    sql = """SELECT position FROM orchestrator_event e WHERE type = %s AND time_us <= %s AND position <= %s AND (
                  SELECT count(*) FROM orchestrator_instance i WHERE i.event = e.position AND i.state = 'active'
              ) = 0 ORDER BY time_us LIMIT %s"""
-    positions = [position for (position,) in query(sql, policy.key, to_us(before), EVENTS_BATCH)]
+    positions = [position for (position,) in query(sql, policy.key, to_us(before), taken_by_all(), EVENTS_BATCH)]
     if policy.shortened and len(positions) < EVENTS_BATCH:
         # Once, at the end of a round, as the workers must then fill them again.
         drop_caches()

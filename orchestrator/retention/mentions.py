@@ -15,6 +15,7 @@ from django.db.models.lookups import GreaterThan, IContains
 from bpmn.feel import Value, dumps, loads
 from orchestrator.catalog import models as catalog
 from orchestrator.events import models as events
+from orchestrator.monitors.models import Monitor, Partition, PendingTimer
 from orchestrator.people import models as people
 from orchestrator.processes.models import Instance
 from orchestrator.processes.models.unread import Unread
@@ -22,8 +23,11 @@ from orchestrator.reports.models import Path, Tally
 from orchestrator.retention.deleting import dependants
 from orchestrator.retention.subjects import ERASED, Subject
 
-EXEMPT = (Unread, Tally, Path, events.Log, events.Lookup, people.Token, people.KeyMark, catalog.Revision)
-"""They hold only ids, digests and names from diagrams."""
+EXEMPT = (
+    *(Unread, Tally, Path, people.Token, people.KeyMark, catalog.Revision),
+    *(events.Log, events.Lookup, events.Answer, Monitor, PendingTimer, Partition),
+)
+"""They hold only ids, digests and names from diagrams and rule files."""
 STRUCTURAL = {"process", "element", "end_element", "action", "kind", "topic", "type", "form", "sha256", "fingerprint"}
 """Likewise, as columns."""
 ROWS_AT_ONCE = 100

@@ -44,6 +44,13 @@ def needs_of(event_type: str) -> list[Need]:
         for name, window in rules_of(version).windows.items()
         if event_type in window.of
     }
+    rule_sets = filter(None, (rules_of(version).rule_set for version in catalog.live(Kind.RULES)))
+    for row in (row for rules in rule_sets for rows in rules.rules.values() for row in rows):
+        # A timer needs its trigger, and `once` the rule's last firing.
+        if event_type in row.each and (row.after_us or row.at):
+            needs.add(Need(row.rule, None if row.at else -(-row.after_us // DAY_US)))
+        if event_type == row.rule and row.once:
+            needs.add(Need(row.rule, -(-row.once.per_us // DAY_US)))
     return sorted(needs, key=lambda need: (-(need.days or DAYS_MAX), need.window))
 
 

@@ -8,6 +8,7 @@ from orchestrator.audit.log import record
 from orchestrator.catalog.models import Deployment, Kind, Version
 from orchestrator.catalog.storing import discard, lock_out_readers
 from orchestrator.database import transactional
+from orchestrator.monitors.forgetting import forget_removed_files
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import triggers
 from orchestrator.processes.models import Instance, Trigger
@@ -61,7 +62,10 @@ def check_not_called(processes: dict[int, str]) -> None:
 
 def take_out(id: int) -> None:
     were_live = [key for version, key in processes_of(id).items() if (live := newest(key)) and live.id == version]
+    had_rules = Version.objects.filter(deployment=id, kind=Kind.RULES).exists()
     discard(Deployment.objects.get(id=id))
+    if had_rules:
+        forget_removed_files()
     earlier = [version for key in were_live if (version := newest(key))]
     check_message_starts(earlier)
     triggers.listen(earlier)

@@ -2,8 +2,6 @@ import json
 import os
 import sys
 from email import message_from_bytes
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -11,6 +9,7 @@ from aiosmtpd.controller import Controller
 from tests.support.diagrams import error, on, process
 from tests.support.instances import started
 from tests.support.programs import free_port
+from tests.support.receiver import receiving
 from tests.support.servers import running
 from workers.rig import running_rig
 
@@ -25,30 +24,10 @@ def calling(rig, topic, name, value, **options):
     return started(rig, process("p").service_task("call", topic, **options).end("done"), **{name: value})
 
 
-class Bank(BaseHTTPRequestHandler):
-    """Answers with the statuses in `server.statuses`, and then with 200."""
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.seen.append((self.path, self.headers, body))
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        self.wfile.write(b'{"limit": 0.1}')
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def bank(settings):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Bank) as server:
-        server.seen, server.statuses, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
-        settings.HTTP_HOSTS = [f"127.0.0.1:{server.server_port}"]
-        Thread(target=server.serve_forever, args=[0.01]).start()
+    with receiving(settings) as server:
         yield server
-        server.shutdown()
 
 
 def post(rig, bank, boundaries=(), **request):

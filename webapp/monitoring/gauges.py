@@ -4,15 +4,22 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from django.db.models import Count, Min, Model, Q, QuerySet
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from orchestrator import clock
 from orchestrator.catalog.models import Version
-from orchestrator.events.models import Log
+from orchestrator.events.models import Delivery, Log
+from orchestrator.monitors.models import Monitor, RuleFailure
 from orchestrator.outbox.models import Outgoing
 from orchestrator.processes.models import HeldMessage, Incident, Instance, Job, State, Task, Timer, Trigger
 from orchestrator.streams.models import SetAside
+
+RULE_FIGURES = {
+    "seconds": "Time spent in evaluating a rule.",
+    "firings": "Events that a rule has derived.",
+    "failures": "Events that a rule has failed on.",
+}
 
 
 class Installation(Collector):
@@ -25,6 +32,7 @@ class Installation(Collector):
         yield single("held_messages", "Messages that nothing could take yet.", HeldMessage.objects.count())
         position = Log.objects.values_list("position", flat=True).first()
         yield single("event_log_position", "The position of the newest event.", position or 0)
+        yield from monitors(now, position or 0)
 
 
 def jobs(now: datetime) -> Iterator[Metric]:
@@ -69,6 +77,23 @@ def records(now: datetime) -> Iterator[Metric]:
     yield labelled("oldest_outgoing_record_age_seconds", "The longest that a record has waited.", "topic", ages)
     set_aside = SetAside.objects.filter(outcome=None).values_list("topic").annotate(Count("id"))
     yield labelled("set_aside_records", "Refused Kafka records that need an operator.", "topic", dict(set_aside))
+
+
+def monitors(now: datetime, end: int) -> Iterator[Metric]:
+    rows = list(Monitor.objects.order_by("key"))
+    lags = {row.key: max(end - row.position, 0) for row in rows}
+    yield labelled("monitor_lag_events", "Logged events that a rule file has yet to see.", "file", lags)
+    running = {row.key: int(bool(row.held_until and row.held_until > now and not row.error)) for row in rows}
+    yield labelled("monitor_running", "1 while a monitor holds a rule file, and is not stuck.", "file", running)
+    for figure, meaning in RULE_FIGURES.items():
+        family = CounterMetricFamily(f"casewright_rule_{figure}", meaning, labels=["file", "rule"])
+        for row in rows:
+            for rule, figures in sorted(row.figures.items()):
+                family.add_metric([row.key, rule], figures[figure])
+        yield family
+    set_aside = RuleFailure.objects.values_list("rule").annotate(Count("id"))
+    yield labelled("set_aside_events", "Events that a rule or its publishing failed on.", "rule", dict(set_aside))
+    yield single("deliveries", "Events on their way to a URL or a data provider.", Delivery.objects.count())
 
 
 def seconds_since(time: datetime | None, now: datetime) -> float:

@@ -7,9 +7,11 @@ from threading import Event
 from typing import Any
 
 from django.conf import settings
-from kafka import KafkaConsumer
+from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
+from orchestrator import clock
+from orchestrator.monitors import ticks
 from orchestrator.streams import backlog
 from orchestrator.streams.receiving import consumed_topics, receive, reply_topics
 from orchestrator.streams.records import Incoming, fingerprint
@@ -19,6 +21,7 @@ from workers.loops import PAUSE_AFTER_ERROR_S, SWEEP_S, surviving
 logger = logging.getLogger(__name__)
 
 BATCH = 1000
+ASK_FOR_ENDS_EVERY = timedelta(seconds=2)
 EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -29,6 +32,9 @@ class Intake:
         self.unstored: list[Incoming] = []
         """Fetched, and waiting for the database. Nothing more is fetched or committed until it is stored."""
         self.is_paused = False
+        self.ends: dict[TopicPartition, tuple[int, datetime]] = {}
+        """Where each partition that is not read that far yet ended, and when."""
+        self.asked_at = EPOCH
 
     def run(self) -> None:
         while not self.stop.is_set():
@@ -43,6 +49,8 @@ class Intake:
                 receive(self.unstored)
                 self.unstored = []
                 self.commit()
+            if self.consumer and clock.now() >= self.asked_at + ASK_FOR_ENDS_EVERY:
+                self.note_progress(self.consumer)
         except KafkaError as error:
             # A new consumer begins at the committed offsets.
             logger.error("cannot read from Kafka, and will try again: %s", str(error))
@@ -67,6 +75,25 @@ class Intake:
             # Its position may be past records that it did not hand over.
             self.disconnect()
             raise
+
+    def note_progress(self, consumer: KafkaConsumer) -> None:
+        """For the rules, whose clocks must not pass an event that is still in Kafka."""
+        now = self.asked_at = clock.now()
+        topics, assigned = ticks.topics_for_rules() & consumer.subscription(), consumer.assignment()
+        own = [partition for partition in assigned if partition.topic in topics]
+        ends = consumer.end_offsets(own, timeout_ms=TIMEOUT_MS) if own else {}
+        self.ends = {partition: self.ends.get(partition, (end, now)) for partition, end in ends.items()}
+        read: dict[tuple[str, int], datetime | None] = {}
+        for topic in topics:
+            numbers = consumer.partitions_for_topic(topic)
+            read |= {(topic, number): None for number in numbers} if numbers else {(topic, ticks.NO_PARTITION): now}
+        for partition, end in ends.items():
+            position = consumer.position(partition, timeout_ms=TIMEOUT_MS)
+            if position is not None and position >= self.ends[partition][0]:
+                _, then = self.ends.pop(partition)
+                read[partition.topic, partition.partition] = now if position >= end else then
+        if read:
+            ticks.note_read(read)
 
     def is_overloaded(self) -> bool:
         excess = backlog.recent().excess

@@ -17,7 +17,7 @@ class CaseResult:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Of one process's elements, or one decision's rules."""
+    """Of one process's elements, or the rules of one decision or rule file."""
 
     kind: str
     key: str

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping
 from bpmn.errors import Finding, InvalidFiles, Rejection
 from bpmn.forms.form import InvalidAnswers
 from orchestrator.catalog.models import Kind
+from orchestrator.database import query
+from orchestrator.monitors.models import RuleFailure
 from orchestrator.rules import InvalidEvent
 from orchestrator.solutions.sheets import sheets_among
 from orchestrator.tables import name_key
 from workers.scenarios.actions import DO
 from workers.scenarios.cells import Cell, Mismatch
 from workers.scenarios.expectations import CHECK
+from workers.scenarios.pinning import pinned
 from workers.scenarios.results import CaseResult, Coverage, Report
 from workers.scenarios.scene import Scene, place_of
 from workers.scenarios.script import Script, rules_of
@@ -19,7 +22,7 @@ from workers.scenarios.stage import OutOfTime, Stage
 from workers.scenarios.theatre import Draft, Theatre
 
 Reached = set[tuple[str, str, str]]
-"""The kind and key of a process or decision, and the id of an element or rule."""
+"""The kind and key of a process, decision or rule file, and the id of an element or rule."""
 
 
 def run_sheets(theatre: Theatre, files: Mapping[str, bytes]) -> Report:
@@ -50,9 +53,10 @@ def cases_in(sheets: Mapping[str, bytes]) -> list[Case]:
 
 def run_case(theatre: Theatre, draft: Draft, case: Case, reached: Reached) -> CaseResult:
     try:
-        with theatre.stage_for(draft, case.steps) as stage:
+        draft, steps = pinned(draft, case.steps)
+        with theatre.stage_for(draft, steps) as stage:
             try:
-                play(stage, case.steps)
+                play(stage, steps)
             finally:
                 if not theatre.is_out_of_time:
                     reached.update(reached_on(stage))
@@ -74,6 +78,8 @@ def play(stage: Stage, steps: list[Step]) -> None:
             refused = act(stage, step)
             for incident in Scene(stage, narrowed=False).incidents():
                 causes.setdefault(incident.id, step.cell)
+            if failure := RuleFailure.objects.order_by("id").first():
+                raise Mismatch(step.cell, f"this made {failure.rule} fail: {failure.reason}")
         else:
             CHECK[step.label](Scene(stage), step)
     if refused:
@@ -125,6 +131,11 @@ def check_refusal(refused: Refused | None, cell: Cell) -> None:
 def reached_on(stage: Stage) -> Reached:
     scene = Scene(stage, narrowed=False)
     elements: Reached = {(Kind.PROCESS, *place) for place in scene.reached()}
+    fired = query(
+        """SELECT DISTINCT m.key, e.type, d.row FROM orchestrator_derivation d
+        JOIN orchestrator_monitor m ON m.id = d.monitor_id JOIN orchestrator_event e ON e.position = d.position"""
+    )
+    elements |= {(Kind.RULES, key, f"{rule} {row}") for key, rule, row in fired}
     return elements | {(Kind.DECISION, each.decision, rule) for each in scene.decisions() for rule in each.rules}
 
 
@@ -135,7 +146,15 @@ def coverage(script: Script, reached: Reached) -> Iterator[Coverage]:
     for key, decision in script.logic.items():
         for id, (number, description) in rules_of(decision).items():
             parts.setdefault((Kind.DECISION, key), {})[id] = f"rule {number}: {description}".removesuffix(": ")
+    for key, rules in script.rule_sets.items():
+        for rule, rows in rules.rules.items():
+            names = {f"{rule} {row.number}": f"{rule}, row {row.number}" if len(rows) > 1 else rule for row in rows}
+            parts.setdefault((Kind.RULES, key), {}).update(names)
     for (kind, key), names in parts.items():
         missed = {id: name for id, name in names.items() if (kind, key, id) not in reached}
-        file = script.files[key] if kind == Kind.PROCESS else script.logic[key].file
+        file = (
+            script.logic[key].file
+            if kind == Kind.DECISION
+            else (script.files if kind == Kind.PROCESS else script.rule_files)[key]
+        )
         yield Coverage(str(kind), key, file, len(names), missed)

@@ -117,7 +117,8 @@ class Scene:
     def events(self) -> list[Variables]:
         logged = stored.at_positions(list(Event.objects.values_list("position", flat=True)))
         types = self.stage.script.event_types
-        return [event.as_variables(types[event.type].zone) for event in sorted(logged, key=lambda e: e.position)]
+        declared = sorted((event for event in logged if event.type in types), key=lambda event: event.position)
+        return [event.as_variables(types[event.type].zone) for event in declared]
 
     def waits(self, found: QuerySet[W]) -> list[W]:
         ids = {instance.id for instance in self.instances}

@@ -25,6 +25,8 @@ class Script:
         for decision in self.decisions.values():
             self.logic |= {node.key: node for node in decision.graph(services=True) if node.logic}
         self.logic |= self.decisions
+        self.rule_files = {version.key: version.file for version in catalog.live(Kind.RULES)}
+        self.rule_sets = {v.key: rules for v in catalog.live(Kind.RULES) if (rules := events.rules_of(v).rule_set)}
         self.event_types = events.event_types()
         self.elements = {
             Place(key, element.id): element

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 from django.apps import AppConfig
@@ -58,6 +59,7 @@ class Saboteur(AppConfig):
     path = str(Path(__file__).parent)
 
     def ready(self):
+        from orchestrator.monitors import watching
         from orchestrator.processes import jobs
         from workers.handlers import load_handlers
 
@@ -65,5 +67,7 @@ class Saboteur(AppConfig):
         handlers = load_handlers()
         score = handlers["casewright.score"]
         handlers[score.topic] = replace(score, function=signing(score.function))
+        if lease_s := os.environ.get("CHAOS_MONITOR_LEASE_S"):
+            watching.LEASE = timedelta(seconds=float(lease_s))
         if os.environ.get("CHAOS_WITHOUT_FENCING"):
             jobs.is_stale = lambda *_: False
