@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from bpmn.feel import Expression
 from orchestrator.rules.event_types import EventType
-from orchestrator.rules.streams import Reading, Stream
+from orchestrator.rules.series import Series
+from orchestrator.rules.streams import Reading, Readings, Stream
 from orchestrator.rules.windows import Window
 
 
@@ -14,7 +16,7 @@ from orchestrator.rules.windows import Window
 class Formula:
     expression: Expression
     readings: tuple[str, ...]
-    """What it reads of windows, which must be in scope."""
+    """What it may read of windows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +88,23 @@ class RuleSet:
     functions: tuple[str, ...]
     """The names of those that it must be handed."""
 
-    @property
+    @cached_property
+    def companions(self) -> dict[str, tuple[Stream, Readings]]:
+        """For each reading, those to make with it: a stream's numbers cost little more together than one alone."""
+        found: dict[str, tuple[Stream, Readings]] = {}
+        for name, (stream, window, reading) in self.readings.items():
+            numbers = [(of, tuple(r for r in all_ if r[1] is not Series.listed)) for of, all_ in stream.readings]
+            together = [(window, (reading,))] if reading[1] is Series.listed else numbers
+            found[name] = stream, tuple((of, readings) for of, readings in together if readings)
+        return found
+
+    @cached_property
+    def evidence(self) -> dict[Row, set[tuple[Stream, Window]]]:
+        """The windows whose events count as causes when a row fires. Buckets have none."""
+        read = {row: [self.readings[name][:2] for name in row.readings] for rows in self.rules.values() for row in rows}
+        return {row: {(stream, window) for stream, window in of if not window.bucket} for row, of in read.items()}
+
+    @cached_property
     def inputs(self) -> set[str]:
         """The types that it takes from the log."""
         read = {*self.tables, *(name for stream in self.streams for name in stream.of)}

@@ -5,6 +5,7 @@ or on where in the log a derived event ends up. For the same reason the evaluato
 an event from the log, shifted left, and then one more for each event derived before the next.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -15,11 +16,12 @@ from msgspec import Struct
 
 from bpmn.errors import Rejection, TooLarge
 from bpmn.feel import Scope, dumps
+from bpmn.feel.limits import meter
 from orchestrator.rules.cache import Cached, SeriesCache, mark_replaced, readers_of
 from orchestrator.rules.derivations import RuleSet, Table
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.firing import LATEST, Derived, Look, id_for
-from orchestrator.rules.lateness import is_replaced, is_suppressed, triggers_that_see
+from orchestrator.rules.lateness import has_fired_near, is_replaced, is_suppressed, triggers_that_see
 from orchestrator.rules.recent import Nothing, Recent, Stored, Timer
 from orchestrator.rules.schedules import PERIODS_US
 from orchestrator.rules.series import Series
@@ -127,7 +129,12 @@ class Evaluator:
         cached = self.cache.slots.get((stream, key))
         series = cached.series if cached else None
         if series is None or BEGINNING_US < series.since_us > stream.earliest_us(series, now_us, LATEST):
-            self.cache.provide(self.recent, {(stream, key): [(now_us, LATEST)]})
+            # An expression may be waiting for it, and must not fail because of what happened to be cached.
+            left, meter.left = meter.left, math.inf
+            try:
+                self.cache.provide(self.recent, {(stream, key): [(now_us, LATEST)]})
+            finally:
+                meter.left = left
             return self.cache.slots[stream, key].series
         return series
 
@@ -180,23 +187,22 @@ class Evaluator:
     def _see(self, event: Event, is_held: bool) -> list[Work]:
         """Put it into the windows, and evaluate all its rules on that one state."""
         self._remember(event)
+        if self.rules.types[event.type].identity:
+            self._replace_versions(event)
         work: list[Work] = []
-        look = None
+        look = Look(self.rules, self.functions, self.series_at, event, event.time_us)
+        started = perf_counter()
         for table in self.rules.tables.get(event.type, ()):
-            started = perf_counter()
             try:
-                if table.moment and not table.rows[0].at:
-                    self._set_timer(table, event, event.time_us + table.rows[0].after_us, work)
-                    continue
-                look = look or self.look(event, event.time_us)
                 if table.moment:
                     self._set_timer(table, event, look.due_us(table), work)
                 elif derived := self._derive(table, look):
                     work.append(derived)
             except Rejection as error:
                 self.failures.append(Failure(table.rule, event, str(error)))
-            finally:
-                self.seconds[table.rule] += perf_counter() - started
+            ended = perf_counter()
+            self.seconds[table.rule] += ended - started
+            started = ended
         if is_held or event.time_us < self.clock_us:
             work += sorted(self._to_try_again(event), key=lambda again: (again.now_us, again.trigger.position))
         return work
@@ -209,7 +215,6 @@ class Evaluator:
                 if cached := slots.get((stream, key)):
                     stream.offer(cached.series, event)
                     self.grown[cached] = stream
-        self._replace_versions(event)
 
     def _replace_versions(self, event: Event) -> None:
         if (document := self.rules.types[event.type].document(event)) and self.recent.add_version(document, event):
@@ -247,12 +252,19 @@ class Evaluator:
 
     def _derive(self, table: Table, look: Look) -> Derived | None:
         """A rule that reads its own output is never evaluated earlier than the last of it."""
-        now_us = look.now_us
         for stream in table.own_output:
-            if (key := look.trigger.key(stream.match)) is not None:
-                now_us = max([now_us, *self.series_at(stream, key, now_us).times[-1:]])
-        derived = (look if now_us == look.now_us else self.look(look.trigger, now_us)).derive(table)
-        if derived and len(dumps(derived.event.fields)) > self.event_bytes_max:
+            key = look.trigger.key(stream.match)
+            times = () if key is None else self.series_at(stream, key, look.now_us).times
+            if times and times[-1] > look.now_us:
+                look = self.look(look.trigger, times[-1])
+        if (row := look.first_match(table)) is None:
+            return None
+        # A busy key matches again and again, so it pays to ask before the event is made.
+        key = look.once_key(row)
+        if key is not None and has_fired_near(row, key, look.now_us, self.rules, self.series_at):
+            return None
+        derived = look.fire(row, table)
+        if len(dumps(derived.event.fields)) > self.event_bytes_max:
             raise TooLarge(f"the derived event is past the limit of {self.event_bytes_max:,} bytes; emit less")
         return derived
 
@@ -269,7 +281,6 @@ class Evaluator:
 
     def _due_us(self, table: Table, trigger: Event) -> int:
         try:
-            row = table.rows[0]
-            return self.look(trigger, trigger.time_us).due_us(table) if row.at else trigger.time_us + row.after_us
+            return self.look(trigger, trigger.time_us).due_us(table)
         except Rejection:
             return END_US  # It failed when it came, too.

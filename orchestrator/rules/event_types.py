@@ -47,10 +47,11 @@ class Event(msgspec.Struct, gc=False):
         return self.envelope(zone) | self.fields | {"position": self.position}
 
     def key(self, by: str) -> str | None:
-        return key_in(self.fields, by)
+        """An extra field may have any name, such as `address.city`, and is then still not the key."""
+        return key if type(key := self.fields.get(by)) is str and by.isidentifier() else key_in(self.fields, by)
 
     def keys(self, by: str) -> list[str]:
-        return keys_in(self.fields, by)
+        return [key] if type(key := self.fields.get(by)) is str and by.isidentifier() else keys_in(self.fields, by)
 
 
 @dataclass(frozen=True)

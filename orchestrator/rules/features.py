@@ -7,7 +7,7 @@ from bpmn.errors import Rejection
 from bpmn.feel import NOW, Expression, ExpressionError, Variables
 from orchestrator.rules.event_types import Event, EventType
 from orchestrator.rules.series import Series
-from orchestrator.rules.streams import Stream, row_of
+from orchestrator.rules.streams import FIELDS, Stream, row_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class FeatureSet:
 
     def evaluate(self, event: Event, series_by_stream: Sequence[Series]) -> Variables | Rejection:
         row = row_of(event, self.trigger.fields, self.trigger.zone)
-        scope = {"event": row, "now": row["time"], NOW: row["time"]}
+        scope = {FIELDS: event.fields, "event": row, "now": row["time"], NOW: row["time"]}
         for stream, series in zip(self.streams, series_by_stream, strict=True):
             for window, readings in stream.readings:
                 span = series.span(window, event.time_us, event.position)

@@ -11,7 +11,7 @@ from orchestrator.rules.derivations import Formula, Row, RuleSet, Table
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.fields import UnfitError, as_date_time
 from orchestrator.rules.series import Series, Span
-from orchestrator.rules.streams import NO_EVENTS, Stream, row_of
+from orchestrator.rules.streams import FIELDS, NO_EVENTS, Stream, row_of
 from orchestrator.rules.times import from_us, to_us
 from orchestrator.rules.windows import Window
 
@@ -32,67 +32,98 @@ class Derived(Struct, gc=False):
     because: str = ""
 
 
-class Look:
-    """What the rules see from one trigger at one time. Each window is read once, and only if it is needed."""
+class Look(dict[str, Value]):
+    """What the rules see from one trigger at one time. It is their scope, and finds each value when first asked."""
 
-    __slots__ = ("again", "now_us", "rules", "scope", "series_at", "spans", "trigger")
+    __slots__ = ("again", "functions", "now_us", "rules", "series_at", "trigger")
+
+    # Expressions call `get`, which would not turn to `__missing__`.
+    get = dict.__getitem__  # type: ignore[assignment]
 
     def __init__(
         self, rules: RuleSet, functions: Scope, series_at: SeriesAt, trigger: Event, now_us: int, again: bool = False
     ) -> None:
-        self.rules, self.series_at, self.trigger, self.now_us, self.again = rules, series_at, trigger, now_us, again
-        row = row_of(trigger, rules.types[trigger.type].fields, rules.zone)
-        now = row["time"] if now_us == trigger.time_us else from_us(now_us, rules.zone)
-        self.scope: Variables = {**functions, "event": row, "now": now, NOW: now}
-        self.spans: dict[tuple[int, int], tuple[Series, Span]] = {}
+        self.rules, self.functions, self.series_at = rules, functions, series_at
+        self.trigger, self.now_us, self.again = trigger, now_us, again
+        self[FIELDS] = trigger.fields
+
+    @property
+    def scope(self) -> Variables:
+        return self
+
+    def __missing__(self, name: str) -> Value:
+        if companions := self.rules.companions.get(name):
+            stream, readings = companions
+            series = self._series(stream)
+            for window, wanted in readings:
+                span = self._span(series, window) if self.again else series.span(window, self.now_us, LATEST)
+                for each, read, field in wanted:
+                    self[each] = read(series, span, field)
+        elif name == "event":
+            self[name] = row_of(self.trigger, self.rules.types[self.trigger.type].fields, self.rules.zone)
+        elif name in ("now", NOW):
+            self[name] = from_us(self.now_us, self.rules.zone)
+        else:
+            return self.functions.get(name)
+        return self[name]
 
     def value(self, formula: Formula) -> Value:
-        scope = self.scope
-        for name in formula.readings:
-            if name not in scope:
-                stream, window, (_, read, field) = self.rules.readings[name]
-                series, span = self.span(stream, window)
-                scope[name] = read(series, span, field)
-        return formula.expression(scope)
+        return formula.expression(self)
 
     def span(self, stream: Stream, window: Window) -> tuple[Series, Span]:
-        found = self.spans.get(place := (id(stream), id(window)))
-        if found is None:
-            key, now_us = self.trigger.key(stream.match), self.now_us
-            series = NO_EVENTS if key is None else self.series_at(stream, key, now_us - self.again)
-            if self.again and now_us == self.trigger.time_us:
-                span = series.span_up_to(window, (now_us, self.trigger.position), LATEST)
-            else:
-                span = series.span(window, now_us, LATEST)
-            found = self.spans[place] = series, span
-        return found
+        series = self._series(stream)
+        return series, self._span(series, window)
+
+    def _series(self, stream: Stream) -> Series:
+        key = self.trigger.key(stream.match)
+        return NO_EVENTS if key is None else self.series_at(stream, key, self.now_us - self.again)
+
+    def _span(self, series: Series, window: Window) -> Span:
+        if self.again and self.now_us == self.trigger.time_us:
+            return series.span_up_to(window, (self.now_us, self.trigger.position), LATEST)
+        return series.span(window, self.now_us, LATEST)
 
     def first_match(self, table: Table) -> Row | None:
         """Its `let` names stay in scope."""
         for row in table.rows:
             for name, formula in row.let:
-                self.scope[name] = self.value(formula)
-            if row.when is None or self.value(row.when) is True:
+                self[name] = formula.expression(self)
+            if row.when is None or row.when.expression(self) is True:
                 return row
         return None
 
     def derive(self, table: Table) -> Derived | None:
-        if (row := self.first_match(table)) is None:
+        row = self.first_match(table)
+        return row and self.fire(row, table)
+
+    def once_key(self, row: Row) -> str | None:
+        """That of the event which the row would derive, where it can be told without making the event."""
+        if row.once is None:
             return None
-        sent = {name: self.value(formula) for name, formula in row.emit}
-        event = self.rules.types[row.rule].check(
-            sent | {"id": id_for(table.moment, self.trigger), "time": self.scope["now"]}
-        )
+        if not row.once.by:
+            return ""
+        for name, formula in row.emit:
+            if name == row.once.by and self.rules.types[row.rule].fields[name].kind in ("string", "any"):
+                return key if type(key := formula.expression(self)) is str and key else None
+        return None
+
+    def fire(self, row: Row, table: Table) -> Derived:
+        sent = {name: formula.expression(self) for name, formula in row.emit}
+        sent["id"], sent["time"] = id_for(table.moment, self.trigger), self["now"]
+        event = self.rules.types[row.rule].check(sent)
         because = "".join(part if isinstance(part, str) else to_text(self.value(part)) for part in row.because)
         return Derived(event, row, self.causes(row), because or row.description)
 
     def causes(self, row: Row) -> tuple[int, ...]:
-        found = []
-        for stream, window, _ in map(self.rules.readings.__getitem__, row.readings):
+        found: set[int] = set()
+        for stream, window in self.rules.evidence[row]:
             series, (first, stop, hidden) = self.span(stream, window)
-            latest = range(max(first, stop - CAUSES_MAX), first if window.bucket else stop)
-            found += [series.positions[index] for index in latest if index not in hidden]
-        return self.trigger.position, *sorted(set(found) - {self.trigger.position})
+            first = max(first, stop - CAUSES_MAX)
+            if hidden:
+                found.update(series.positions[index] for index in range(first, stop) if index not in hidden)
+            else:
+                found.update(series.positions[first:stop])
+        return self.trigger.position, *sorted(found - {self.trigger.position})
 
     def due_us(self, table: Table) -> int:
         row = table.rows[0]

@@ -10,9 +10,8 @@ EACH = "each "
 
 def key_in(fields: Variables, by: str) -> str | None:
     """None if the event lacks it. With nothing to go by, all events share one key."""
-    if by in fields or by.isidentifier():
-        value = fields.get(by)
-        return value if type(value) is str else as_key(value)
+    if by.isidentifier():
+        return as_key(fields.get(by))
     return as_key(compiled(by)(fields | FUNCTIONS)) if by else ""
 
 

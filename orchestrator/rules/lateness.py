@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 
-from orchestrator.rules.derivations import Reader, RuleSet
+from orchestrator.rules.derivations import Reader, Row, RuleSet
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.firing import Derived, SeriesAt
 from orchestrator.rules.recent import Recent
@@ -18,8 +18,12 @@ def is_suppressed(derived: Derived, rules: RuleSet, series_at: SeriesAt) -> bool
     row, event = derived.row, derived.event
     if row is None or row.once is None or (key := event.key(row.once.by)) is None:
         return False
-    times = series_at(rules.outputs[row], key, event.time_us).times
-    return bisect_right(times, event.time_us - row.once.per_us) < bisect_left(times, event.time_us + row.once.per_us)
+    return has_fired_near(row, key, event.time_us, rules, series_at)
+
+
+def has_fired_near(row: Row, key: str, time_us: int, rules: RuleSet, series_at: SeriesAt) -> bool:
+    times, per_us = series_at(rules.outputs[row], key, time_us).times, row.once.per_us if row.once else 0
+    return bisect_right(times, time_us - per_us) < bisect_left(times, time_us + per_us)
 
 
 def is_replaced(event: Event, now_us: int, recent: Recent) -> bool:

@@ -40,7 +40,7 @@ from orchestrator.rules.keys import EACH, fields_read
 from orchestrator.rules.names import COMPARISONS, Many, Shape, shape_of, shapes_of
 from orchestrator.rules.parameters import Parameter, resolved
 from orchestrator.rules.series import Series, Span
-from orchestrator.rules.streams import Reading, Stream
+from orchestrator.rules.streams import FIELDS, Reading, Stream
 from orchestrator.rules.summaries import MERGED
 from orchestrator.rules.windows import Window
 
@@ -108,7 +108,8 @@ class Planner:
         try:
             tree = parse(entry.text(), self.names)
             shape, planned = shape_of(tree, self.names), self.planned(tree, ())
-            read = (node.name for node in walk(planned) if isinstance(node, Name) and node.name.startswith("`"))
+            names = (node.name for node in walk(planned) if isinstance(node, Name))
+            read = (name for name in names if name.startswith("`") and name != FIELDS)
             return Formula(compile_tree(planned, entry.text(), self.names), tuple(dict.fromkeys(read))), shape
         except ExpressionError as error:
             raise entry.mistake(f"{name or entry.name}: {error}") from None
@@ -126,6 +127,8 @@ class Planner:
                     selection = self.whole_selection(rows, shadowed)
                     if selection and self.kinds(selection.window).get(field) == "number":
                         return self.reading(selection, AGGREGATES[function], field)
+                case Path(Name("event"), field) if "event" not in shadowed and self.is_in_each_trigger(field):
+                    return Path(Name(FIELDS), field)
                 case Name(name) if name in self.windows and name not in shadowed:
                     return self.reading(Selection(self.windows[name]), Series.listed)
                 case Name(name) if name in self.parameters and name not in shadowed:
@@ -145,6 +148,9 @@ class Planner:
 
         return rewrite(tree, replace)
 
+    def is_in_each_trigger(self, field: str) -> bool:
+        return all(field in trigger.fields for trigger in self.triggers)
+
     def planned_in_turn(
         self, names: tuple[str, ...], values: tuple[Node, ...], shadowed: Collection[str]
     ) -> tuple[Node, ...]:
@@ -153,7 +159,7 @@ class Planner:
     def planned_filter(self, node: Filter, shadowed: Collection[str]) -> Node:
         selection, rest = self.selection(node, shadowed)
         base = self.reading(selection, Series.listed) if selection else self.planned(node.base, shadowed)
-        return Filter(base, self.planned(rest, shadowed)) if rest else base
+        return Filter(base, self.planned(rest, {*shadowed, "event"})) if rest else base
 
     def whole_selection(self, node: Node, shadowed: Collection[str]) -> Selection | None:
         if isinstance(node, Name) and node.name in self.windows and node.name not in shadowed:

@@ -18,6 +18,7 @@ from orchestrator.rules.streams import NO_EVENTS, Stream
 from orchestrator.rules.times import BEGINNING_US, END_US
 
 SWEEP_EVERY_MIN = 20_000
+SWEEP_SHARE = 1.0
 # How often an event may lead from one file to another at one instant.
 CHAIN_MAX = 100
 
@@ -41,10 +42,11 @@ class Replay(Evaluator):
         slots = self.cache.slots
         for stream in self._streams[event.type]:
             for key in event.keys(stream.by):
-                if not (cached := slots.get((stream, key))):
+                if cached := slots.get((stream, key)):
+                    stream.offer(cached.series, event)
+                elif stream.takes(event):
                     cached = slots[stream, key] = Cached(stream.new_series(BEGINNING_US), 0)
-                stream.offer(cached.series, event)
-        self._replace_versions(event)
+                    stream.offer(cached.series, event)
 
     def _sweep(self) -> None:
         """Costs about as much as what stays, so it waits until as much has come."""
@@ -62,7 +64,7 @@ class Replay(Evaluator):
                 oldest_us = min(oldest_us, series.times[0])
             kept += len(series.times)
         self.recent.forget_before(oldest_us)
-        self._until_sweep = max(SWEEP_EVERY_MIN, kept + len(self.timers))
+        self._until_sweep = max(SWEEP_EVERY_MIN, int(SWEEP_SHARE * (kept + len(self.timers))))
 
 
 class Backtest:

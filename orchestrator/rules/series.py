@@ -28,7 +28,8 @@ class Series:
         self.times = array("q")
         self.positions = array("q")
         # The lowest position from each entry on. It never falls, so it can be bisected; positions cannot.
-        self.floors = array("q")
+        # Until an event is late, they are the same.
+        self.floors = self.positions
         self.rows: list[Variables] = []
         self.sums = {name: RunningSum() for name in summed}
         # For a summed field, how many entries hold no number in it.
@@ -40,20 +41,25 @@ class Series:
 
     def add(self, event: Event, row: Variables | None) -> None:
         times, time_us = self.times, event.time_us
-        index, floor = len(times), event.position
+        index = len(times)
         if index and time_us < times[-1]:
             index = bisect_right(times, time_us)
-            floor = self.floors[index]
             self.late.append((time_us, event.position))
-        for name in self.sums:
-            self._add_number(name, index, event.fields.get(name))
+            if self.floors is self.positions:
+                self.floors = self.positions[:]
+        for name, running in self.sums.items():
+            if type(value := event.fields.get(name)) in NUMBERS and not self.gaps:
+                running.insert(index, value)
+            else:
+                self._add_among_gaps(name, index, value)
+        if self.floors is not self.positions:
+            self.floors.insert(index, self.floors[index] if index < len(times) else event.position)
         times.insert(index, time_us)
         self.positions.insert(index, event.position)
-        self.floors.insert(index, floor)
         if row is not None:
             self.rows.insert(index, row)
 
-    def _add_number(self, name: str, index: int, value: Value) -> None:
+    def _add_among_gaps(self, name: str, index: int, value: Value) -> None:
         is_number = type(value) in NUMBERS
         self.sums[name].insert(index, value if is_number else 0)
         if not is_number and name not in self.gaps:
@@ -72,7 +78,9 @@ class Series:
         if count * 8 <= len(self.times):
             return False
         self.since_us = time_us
-        del self.times[:count], self.positions[:count], self.floors[:count], self.rows[:count]
+        del self.times[:count], self.positions[:count], self.rows[:count]
+        if self.floors is not self.positions:
+            del self.floors[:count]
         for running in (*self.sums.values(), *self.gaps.values()):
             running.drop(count)
         self.late = [place for place in self.late if place[0] >= time_us]
@@ -81,12 +89,15 @@ class Series:
 
     def span(self, window: Window, now_us: int, as_of: int) -> Span:
         """What the window holds at that time, of the events logged up to that position."""
-        stop = bisect_right(self.times, now_us - window.lag_us)
+        times, end_us = self.times, now_us - window.lag_us
+        stop = len(times)
+        if stop and times[-1] > end_us:
+            stop = bisect_right(times, end_us)
         if not stop:
             return 0, 0, ()
         if self.floors[stop - 1] > as_of:
             stop = bisect_right(self.floors, as_of)
-        first = bisect_left(self.times, window.start_us(now_us), 0, stop)
+        first = bisect_left(times, window.start_us(now_us), 0, stop)
         hidden = self._hidden(first, stop, now_us, as_of) if (self.late or self.replaced) and first < stop else ()
         if window.count and not hidden:
             first = max(stop - window.count, 0)
@@ -128,8 +139,10 @@ class Series:
         return stop - first - len(hidden)
 
     def sum(self, span: Span, field: str) -> Value:
-        total = self._total(span, field)
-        return None if total is None else plain(DECIMAL128.plus(total))
+        first, stop, hidden = span
+        if hidden or self.gaps or first == stop:
+            return None if (total := self._total(span, field)) is None else plain(total)
+        return plain(self.sums[field].between(first, stop))
 
     def mean(self, span: Span, field: str) -> Value:
         total = self._total(span, field)

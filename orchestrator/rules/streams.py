@@ -13,6 +13,10 @@ from orchestrator.rules.windows import Window
 
 # A name that expressions use, the method of Series that gives its value, and the field that it reads.
 Reading = tuple[str, Callable[[Series, Span, str], Value], str]
+Readings = tuple[tuple[Window, tuple[Reading, ...]], ...]
+
+# In scope, the trigger's fields as they are: most expressions need no more, and its time is slow to make.
+FIELDS = "`fields`"
 
 # What an event sees in a window whose key it lacks.
 NO_EVENTS = Series(BEGINNING_US, ())
@@ -40,14 +44,17 @@ class Stream:
     condition: Expression | None = None
     summed: tuple[str, ...] = ()
     keeps_rows: bool = False
-    readings: tuple[tuple[Window, tuple[Reading, ...]], ...] = ()
+    readings: Readings = ()
 
     def new_series(self, since_us: int) -> Series:
         window = self.longest[0]
         return Buckets(since_us, window) if window.bucket else Series(since_us, self.summed)
 
+    def takes(self, event: Event) -> bool:
+        return self.condition is None or self.condition(event.fields) is True
+
     def offer(self, series: Series, event: Event) -> None:
-        if event.time_us >= series.since_us and (self.condition is None or self.condition(event.fields) is True):
+        if event.time_us >= series.since_us and (self.condition is None or self.takes(event)):
             series.add(event, row_of(event, self.fields, self.zone) if self.keeps_rows else None)
 
     def earliest_us(self, series: Series | None, now_us: int, as_of: int) -> int:
@@ -61,5 +68,6 @@ class Stream:
             else:
                 span = series.span(window, now_us, as_of)
                 start_us = series.times[span[0]] if series.count(span) == window.count else series.since_us - 1
-            earliest_us = min(earliest_us, start_us)
+            if start_us < earliest_us:
+                earliest_us = start_us
         return earliest_us

@@ -7,6 +7,8 @@ from bpmn.feel.values import DECIMAL128
 
 EXACT = Context(prec=MAX_PREC)
 ZERO = Decimal(0)
+# Looking a method up on a context takes about as long as the arithmetic.
+_add, _subtract, _normalize = EXACT.add, EXACT.subtract, DECIMAL128.normalize
 
 
 class RunningSum:
@@ -25,7 +27,7 @@ class RunningSum:
     def insert(self, index: int, number: int | Decimal) -> None:
         totals = self.totals
         if index == len(totals) - 1:
-            totals.append(EXACT.add(totals[-1], number) if number else totals[-1])
+            totals.append(_add(totals[-1], number) if number else totals[-1])
             return
         totals.insert(index, totals[index])
         place = bisect_left(self.late_indexes, index)
@@ -35,7 +37,7 @@ class RunningSum:
             self._fold()
 
     def between(self, first: int, stop: int) -> Decimal:
-        total = EXACT.subtract(self.totals[stop], self.totals[first])
+        total = _subtract(self.totals[stop], self.totals[first])
         if not self.late:
             return total
         with localcontext(EXACT):
@@ -57,6 +59,6 @@ class RunningSum:
 
 
 def plain(number: Decimal) -> int | Decimal:
-    """Without trailing zeros, which would depend on what the series held before."""
-    number = DECIMAL128.normalize(number)
+    """Rounded as FEEL does, and without trailing zeros, which would depend on what the series held before."""
+    number = _normalize(number)
     return int(number) if number == number.to_integral_value() else number
