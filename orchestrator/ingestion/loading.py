@@ -40,10 +40,10 @@ class Load(Reading):
     labels: Tally = field(default_factory=Tally, init=False)
     _refused_lines: set[int] = field(default_factory=set, init=False)
 
-    def log(self, *, publish: bool = True) -> Iterator[list[int]]:
+    def log(self, *, publish: bool = True, load: str | None = None) -> Iterator[list[int]]:
         """Commits one batch at a time, and gives the positions of its events, also of those that were there already."""
         for batch in self._batches():
-            results = log_events([self._event(turn) for turn in batch], publish=publish)
+            results = log_events([self._event(turn) for turn in batch], publish=publish, load=load)
             positions = []
             for turn, result in zip(batch, results, strict=True):
                 if isinstance(result, Rejection):

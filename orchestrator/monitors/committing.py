@@ -1,6 +1,5 @@
 """A batch's derived events, timers, failures and messages, written with the monitor's position or not at all."""
 
-from django.db import transaction
 from msgspec import json
 
 from bpmn.errors import Conflict
@@ -8,12 +7,10 @@ from bpmn.feel import dumps
 from orchestrator import clock
 from orchestrator.database import delete_rows, insert_rows, transactional
 from orchestrator.events import log, stored
-from orchestrator.events.declared import publications
-from orchestrator.monitors.causes import alerts_for
+from orchestrator.monitors import publishing
 from orchestrator.monitors.models import Derivation, Monitor, PendingTimer, RuleFailure
 from orchestrator.monitors.past import MonitorPast, at_place
 from orchestrator.processes.writes import storable
-from orchestrator.rules import Publication
 from orchestrator.rules.evaluator import Evaluator
 
 TIMER = ("monitor_id", "due_us", "place", "rule", "moment")
@@ -60,9 +57,9 @@ def commit(
     insert_rows(PendingTimer, (*TIMER, "trigger"), [(monitor.id, *t.name, positions[t.position]) for t in timers])
 
     failures = [(f.rule, positions.get(f.trigger.position, 0), f.reason) for f in evaluator.failures]
-    failures += [] if quiet else publish(new)
     rows = [(monitor.id, rule, position, storable(reason), clock.now()) for rule, position, reason in failures]
     insert_rows(RuleFailure, ("monitor_id", "rule", "position", "reason", "failed_at"), rows)
+    publishing.publish(monitor, new, quiet)
 
 
 def move_on(monitor: Monitor, changes: dict[str, object]) -> None:
@@ -85,24 +82,3 @@ def append(evaluator: Evaluator, stamp: str) -> list[log.Checked]:
     head.save(update_fields=["position"])
     log.insert(new)
     return new
-
-
-def publish(new: list[log.Checked]) -> list[tuple[str, int, str]]:
-    """A derived event is a fact whether or not its message is taken. Returns those that were not, and why."""
-    routes = publications() if new else {}
-    log.send_records(new, routes)
-    senders = [item for item in new if any(isinstance(to, Publication) for to in routes.get(item.event.type, ()))]
-    alerts = alerts_for([item.event.position for item in senders], senders[0].type.zone) if senders else {}
-    failures = []
-    while senders:
-        try:
-            with transaction.atomic():
-                log.send_messages(senders, routes, {position: {"alert": alert} for position, alert in alerts.items()})
-            break
-        except log.UndeliveredError as error:
-            reasons = {item.event.position: error.reasons.get((item.event.type, item.event.id)) for item in senders}
-            failures += [
-                (i.event.type, i.event.position, str(why)) for i in senders if (why := reasons[i.event.position])
-            ]
-            senders = [item for item in senders if not reasons[item.event.position]]
-    return failures

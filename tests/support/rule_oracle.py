@@ -213,7 +213,8 @@ SQL = {
     "Tally": f"""SELECT id AS source, max(t) OVER so_far AS t, count(*) OVER so_far AS value FROM log WHERE {REFUNDS}
         WINDOW so_far AS (PARTITION BY card ORDER BY pos)""",
     "Overnight": f"""WITH mornings AS (
-            SELECT us_at(day) AS now FROM generate_series(TIMESTAMP '2024-01-01 09:00', '2025-12-31', INTERVAL 1 DAY) s(day)
+            SELECT us_at(day) AS now
+            FROM generate_series(TIMESTAMP '2024-01-01 09:00', '2025-12-31', INTERVAL 1 DAY) s(day)
             WHERE now >= (SELECT t FROM log WHERE pos = 1) AND now < (SELECT max(t) FROM log))
         SELECT 'all' AS source, now AS t, (SELECT count(*) FROM log e WHERE type = 'Pay' AND {last(DAY)}
             AND pos < (SELECT min(pos) FROM log WHERE t > x.now)) AS value FROM mornings x""",

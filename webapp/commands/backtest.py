@@ -25,6 +25,7 @@ from orchestrator.solutions.files import Solution, find_solution, kind_of
 from orchestrator.tables import BadRow, Spelling, open_table
 from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options
 from webapp.commands.options import spelling_options
+from workers.rule_functions import functions_in
 
 
 @click.command("backtest", cls=WithSeveralPairs)
@@ -50,7 +51,7 @@ def command(
     types = merged_types(known for rules in rule_files for known in rules.event_types.values())
     rule_sets = [rules.rule_set for rules in rule_files if rules.rule_set]
     until_us = END_US if until is None else time_in(until, rule_sets[0].zone)
-    replays = [Replay(rules, {}, settings.LIMITS.event_bytes) for rules in rule_sets]
+    replays = [Replay(rules, functions_in(found.files, rules), settings.LIMITS.event_bytes) for rules in rule_sets]
     reporter = Reporter()
     with ExitStack() as stack:
         sources = []
