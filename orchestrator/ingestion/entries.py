@@ -24,22 +24,25 @@ _ID_TO_BE_DERIVED = "-"
 def entry_of(row: Row, layout: Layout, latest_us: int, limits: Limits) -> Entry | BadRow:
     """If the table has no ids, the entry has its fingerprint for one until it is `numbered`."""
     values = row.values
-    type_name = values[layout.type_column] if layout.type_column else next(iter(layout.shapes))
+    type_name = values[layout.type_column] if layout.type_column else layout.first_type
     if not (shape := layout.shapes.get(type_name)):
         return BadRow(row.line, layout.type_column, f"expected a deployed event type, found {type_name or ''!r}")
-    sent = {name: value for name, column in shape.columns.items() if (value := values[column]) is not None}
-    has_id = "id" in shape.columns
+    event_type, has_id = shape.event_type, "id" in shape.columns
+    sent = {} if has_id else {"id": _ID_TO_BE_DERIVED}
+    for name, column in shape.columns.items():
+        if (value := values[column]) is not None:
+            sent[name] = value
     try:
-        event = shape.event_type.check(sent if has_id else sent | {"id": _ID_TO_BE_DERIVED})
-        text = admitted_text(shape.event_type, event, latest_us, limits)
-        shape.event_type.document(event)
+        event = event_type.check(sent)
+        text = admitted_text(event_type, event, latest_us, limits)
+        if event_type.identity:
+            event_type.document(event)
     except Rejection as refusal:
         return refused_row(row.line, shape, refusal)
     outcome = values[layout.label_column] if layout.label_column else None
     if outcome is not None and not shape.label_type:
         return BadRow(row.line, layout.label_column, f"no deployed event type labels a {type_name}")
-    id_ = event.id if has_id else _fingerprint(event, shape.event_type)
-    return event.time_us, type_name, id_, text, row.line, outcome
+    return event.time_us, type_name, event.id if has_id else _fingerprint(event, event_type), text, row.line, outcome
 
 
 def numbered(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from django.conf import settings
 
@@ -12,8 +11,7 @@ from orchestrator.ingestion.entries import Entry, entry_of, numbered, refused_ro
 from orchestrator.ingestion.layout import Layout
 from orchestrator.ingestion.spool import Spool
 from orchestrator.tables import BadRow, Table
-
-CHUNK_ROWS = 1000
+from orchestrator.tables.records import chunks
 
 
 @dataclass
@@ -61,8 +59,7 @@ class Reading:
 
     def _chunks(self, on_progress: Callable[[int], None]) -> Iterator[list[Entry]]:
         latest_us, limits = latest_time_us(), settings.LIMITS
-        rows = self.table.read(self.layout.kinds)
-        while chunk := list(islice(rows, CHUNK_ROWS)):
+        for chunk in chunks(self.table.read(self.layout.kinds)):
             entries = []
             for row in chunk:
                 entry = row if isinstance(row, BadRow) else entry_of(row, self.layout, latest_us, limits)

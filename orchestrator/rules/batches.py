@@ -34,8 +34,8 @@ def run_batch(
         elif not (evaluator.advance(event.time_us) if event.type == CLOCK else evaluator.take(event)):
             untaken = event
             break
-    for cached, stream in evaluator.grown.items():
-        evaluator.cache.weigh(stream, cached)
+    for slot in evaluator.grown:
+        evaluator.cache.weigh(slot[0], evaluator.cache.slots[slot])
     evaluator.cache.evict(entries_max)
     return untaken
 

@@ -17,7 +17,7 @@ from msgspec import Struct
 from bpmn.errors import Rejection, TooLarge
 from bpmn.feel import Scope, dumps
 from bpmn.feel.limits import meter
-from orchestrator.rules.cache import Cached, SeriesCache, mark_replaced, readers_of
+from orchestrator.rules.cache import SeriesCache, Slot, mark_replaced, readers_of
 from orchestrator.rules.derivations import RuleSet, Table
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.firing import LATEST, Derived, Look, id_for
@@ -68,7 +68,7 @@ class Evaluator:
         self.derived: list[Derived] = []
         self.failures: list[Failure] = []
         self.timers: list[Timer] = []
-        self.grown: dict[Cached, Stream] = {}
+        self.grown: set[Slot] = set()
         if clock_us > BEGINNING_US:
             self._set_schedules(clock_us)
 
@@ -212,9 +212,9 @@ class Evaluator:
         self.recent.events[event.type].append(event)
         for stream in self._streams[event.type]:
             for key in event.keys(stream.by):
-                if cached := slots.get((stream, key)):
+                if cached := slots.get(slot := (stream, key)):
                     stream.offer(cached.series, event)
-                    self.grown[cached] = stream
+                    self.grown.add(slot)
 
     def _replace_versions(self, event: Event) -> None:
         if (document := self.rules.types[event.type].document(event)) and self.recent.add_version(document, event):

@@ -3,6 +3,8 @@
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,10 +12,10 @@ import msgspec
 
 from bpmn.errors import Rejection
 from bpmn.feel import Value, Variables, dumps, from_python, to_text
-from orchestrator.rules.fields import KINDS, Field, UnfitError, as_is
+from orchestrator.rules.fields import KINDS, YEARS, Field, UnfitError, as_is, is_plain_number
 from orchestrator.rules.keys import key_in, keys_in
 from orchestrator.rules.schedules import Schedule
-from orchestrator.rules.times import DEFAULT_ZONE, from_us, to_us
+from orchestrator.rules.times import DEFAULT_ZONE, from_us, local_to_us, to_us
 
 # Ids and keys end up in database indexes, whose entries are limited in size.
 KEY_LENGTH_MAX = 200
@@ -21,6 +23,7 @@ DOCUMENT_LENGTH_MAX = 600
 ENVELOPE = {"id": Field("string"), "type": Field("string"), "time": Field("date and time"), "position": Field("number")}
 # A position depends on how events were batched, so no expression may read it.
 READABLE_ENVELOPE = {name: field for name, field in ENVELOPE.items() if name != "position"}
+EXTRA_NAME = Field("string", required=False)
 
 
 class InvalidEvent(Rejection):
@@ -85,18 +88,26 @@ class EventType:
 
     def check(self, sent: Mapping[str, Any]) -> Event:
         id_ = self._checked("id", ENVELOPE["id"], sent.get("id"))
-        time = self._checked("time", ENVELOPE["time"], sent.get("time"))
-        fields = {name: self._checked(name, declared, sent.get(name)) for name, declared in self.fields.items()}
-        for name in sent:
-            if name not in fields and name not in READABLE_ENVELOPE:
-                extra = self._checked("the name of a field", Field("string", required=False), name) or ""
+        time = sent.get("time")
+        if type(time) is not datetime or time.year not in YEARS:
+            time = self._checked("time", ENVELOPE["time"], time)
+        fields = {}
+        for name, declared in self.fields.items():
+            fields[name] = self._checked(name, declared, sent.get(name))
+        if not self._known_names.issuperset(sent):
+            for name in (name for name in sent if name not in self._known_names):
+                extra = self._checked("the name of a field", EXTRA_NAME, name) or ""
                 fields[extra] = extra_value(extra, sent[name])
-        event = Event(self.name, id_, to_us(time), fields)
+        event = Event(self.name, id_, to_us(time) if time.tzinfo else local_to_us(time, self.zone), fields)
         check_length("id", id_)
         for name in self.keys:
             for key in event.keys(name):
                 check_length(name, key)
         return event
+
+    @cached_property
+    def _known_names(self) -> frozenset[str]:
+        return frozenset([*READABLE_ENVELOPE, *self.fields])
 
     def document(self, event: Event) -> str | None:
         """What all the versions of one document share."""
@@ -124,9 +135,11 @@ class EventType:
     def _checked(self, name: str, declared: Field, sent: object) -> Value:
         if type(sent) is str and declared.kind == "string" and sent and sent.isprintable():
             return sent
+        if declared.kind == "number" and is_plain_number(sent):
+            return sent
         try:
             value = from_python(sent)
-            if value is not None and value != "":
+            if value is not None and (value or type(value) is not str):
                 value = KINDS[declared.kind](value, self.zone)
                 if not declared.members:
                     return value

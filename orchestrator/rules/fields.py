@@ -15,6 +15,8 @@ YEARS = range(1900, 2200)
 # Within these, a running sum stays exact in a few hundred digits, and a number fits a model's float64.
 EXPONENT_MAX = 100
 NESTING_MAX = 50
+PLAIN_DIGITS = 30
+PLAIN_MAX = 10**PLAIN_DIGITS
 
 NUMBER = re.compile(r"[+-]?(\d{1,200}(\.\d{0,200})?|\.\d{1,200})([eE][+-]?\d{1,3})?", re.ASCII)
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -45,6 +47,13 @@ def as_number(value: Value, zone: ZoneInfo) -> Value:
     if type(value) not in (int, Decimal):
         raise UnfitError("a number, such as 12.50")
     return as_is(value)
+
+
+def is_plain_number(sent: object) -> bool:
+    """Whether it needs no rounding and is within all limits, as a short one without an exponent is."""
+    if type(sent) is int:
+        return -PLAIN_MAX < sent < PLAIN_MAX
+    return type(sent) is Decimal and sent.is_finite() and len(text := str(sent)) <= PLAIN_DIGITS and "E" not in text
 
 
 def as_boolean(value: Value, zone: ZoneInfo) -> bool:

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, Literal
 
 import msgspec
@@ -57,6 +58,26 @@ def cell_reader(kind: Kind, spelled: str) -> Callable[[Any], Any]:
             lacks_date = kind == "date and time" and _CLOCK_ALONE.match(str(cell))
             advice = "; if the date has its own column, give --map time=DATE+TIME" if lacks_date else ""
             raise BadCell(f"expected {_wanted(kind, spelled)}, found {shown(cell)}{advice}") from None
+
+    return read
+
+
+def column_reader(kind: Kind, spelled: str) -> Callable[[Sequence[Any]], list[Any]]:
+    """Gives a BadCell in place of each value that cannot be read."""
+    from_text, read_cell = _READERS[kind][0], cell_reader(kind, spelled)
+
+    def value_or_fault(cell: Any) -> Any:
+        try:
+            return read_cell(cell)
+        except BadCell as fault:
+            return fault
+
+    def read(cells: Sequence[Any]) -> list[Any]:
+        # Most columns are all text, with none empty or wrong.
+        with suppress(TypeError, ValueError, ArithmeticError, RecursionError):
+            if all(texts := list(map(str.strip, cells))):
+                return list(map(from_text, texts, repeat(spelled)))
+        return list(map(value_or_fault, cells))
 
     return read
 

@@ -1,8 +1,11 @@
 """Dates and times as people write them."""
 
 import re
+from collections.abc import Collection
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
+
+from orchestrator.tables.numbers import number_shape
 
 CHARACTERS_MAX = 80
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -49,6 +52,12 @@ def day_part(text: str) -> str:
         return text[:10]
     clock = len(text) <= CHARACTERS_MAX and _CLOCK.search(text)
     return text[: clock.start()] if clock else text
+
+
+def day_parts(texts: Collection[str]) -> list[str]:
+    """Empty if all are in ISO 8601, which reads the same in any order."""
+    shapes = set(number_shape("\n".join(texts)).replace("0", "9").split("\n"))
+    return [] if all(map(_ISO.fullmatch, shapes)) else list(map(day_part, texts))
 
 
 def _read_clock(clock: re.Match[str]) -> time:

@@ -2,12 +2,14 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from orchestrator.tables.grid import TOP_ROWS, count_names, find_header, grid_source, top_rows, width
-from orchestrator.tables.records import BadRow, Record, Source
+from orchestrator.tables.records import BadRow, Record, Source, chunks
 from orchestrator.tables.text import read_lines
 
 SEPARATORS = ",;\t|"
@@ -38,29 +40,38 @@ def _fit(lines: Sequence[str], separator: str) -> int:
 
 
 def split_records(lines: Iterator[str], separator: str) -> Iterator[Record | BadRow]:
+    return chain.from_iterable(_split_chunks(lines, separator))
+
+
+def _split_chunks(lines: Iterator[str], separator: str) -> Iterator[Iterable[Record | BadRow]]:
     """A quote that is never closed spoils only its own line: the lines that it swallowed are read again."""
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True, strict=True)
     taken: list[str] = []
-    again: deque[str] = deque()
+    waiting: deque[str] = deque()
 
     def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(lines, ""):
+        while line := waiting.popleft() if waiting else next(lines, ""):
             taken.append(line)
             if len(taken) > ROW_LINES_MAX:
                 raise csv.Error
             yield line
 
     number = 1
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                yield number, cells
+    for chunk in chunks(lines):
+        with suppress(csv.Error):
+            if len(rows := list(split(chunk))) == len(chunk):
+                yield enumerate(rows, number)
+                number += len(rows)
+                continue
+        waiting.extend(chunk)
+        while waiting:
+            try:
+                yield [(number, next(split(feed())))]
                 number += len(taken)
-                taken.clear()
-            return
-        except csv.Error:
-            yield _split_leniently(number, taken[0], separator)
-            again.extendleft(reversed(taken[1:]))
-            number += 1
+            except csv.Error:
+                yield [_split_leniently(number, taken[0], separator)]
+                waiting.extendleft(reversed(taken[1:]))
+                number += 1
             taken.clear()
 
 

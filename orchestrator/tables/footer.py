@@ -1,7 +1,6 @@
 """The row of totals that people put under a table, which would otherwise pass for data."""
 
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -14,19 +13,19 @@ _LABEL = re.compile(
 )
 
 
-def refusing_footer(records: Iterable[Record | BadRow], top: Sequence[Record]) -> Iterator[Record | BadRow]:
+def refusing_footer(chunks: Iterable[list[Record | BadRow]], top: Sequence[Record]) -> Iterator[list[Record | BadRow]]:
     """The totals, and any notes under them, become bad rows: this is a guess, so they must not just vanish."""
-    last: deque[Record | BadRow] = deque()
-    for record in records:
-        last.append(record)
-        if len(last) > FOOTER_ROWS_MAX:
-            yield last.popleft()
+    last: list[Record | BadRow] = []
+    for chunk in chunks:
+        last += chunk
+        yield last[:-FOOTER_ROWS_MAX]
+        del last[:-FOOTER_ROWS_MAX]
     start, label = _find_footer([record for record in last if not isinstance(record, BadRow)], top)
     for record in last:
         if label and not isinstance(record, BadRow) and record[0] >= start:
-            yield BadRow(record[0], None, f"the footer that begins with {shown(label)} is not data; remove it")
+            yield [BadRow(record[0], None, f"the footer that begins with {shown(label)} is not data; remove it")]
         else:
-            yield record
+            yield [record]
 
 
 def _find_footer(last: Sequence[Record], top: Sequence[Record]) -> tuple[int, str | None]:

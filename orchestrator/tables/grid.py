@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from bpmn.errors import TooLarge
 from orchestrator.tables.cells import apparent_kind
 from orchestrator.tables.footer import refusing_footer
-from orchestrator.tables.records import COLUMNS_MAX, BadRow, Record, Source, UnreadableTable, shown
+from orchestrator.tables.records import COLUMNS_MAX, BadRow, Record, Source, UnreadableTable, chunks, shown
 
 TOP_ROWS = 100
 
@@ -64,21 +64,29 @@ def grid_source(name: str, grid: Callable[[], Iterator[Record | BadRow]], implie
         raise TooLarge(f"{name} has more than {COLUMNS_MAX:,} columns")
     columns = _column_names(header[: width(header)])
 
-    def records() -> Iterator[Record | BadRow]:
+    def fitted(chunk: list[Record | BadRow]) -> list[Record | BadRow]:
         count = len(columns)
-        for record in grid():
+        kept: list[Record | BadRow] = []
+        for record in chunk:
             if isinstance(record, BadRow):
                 if record.line > header_line:
-                    yield record
+                    kept.append(record)
                 continue
             line, cells = record
             # Files that were joined end to end repeat their header.
-            if line <= header_line or cells == header or not (used := width(cells)):
+            if line <= header_line or cells == header:
                 continue
-            yield record if used <= count <= len(cells) else _ragged(line, cells, columns)
+            if len(cells) == count and type(cells[0]) is str and cells[0].strip():
+                kept.append(record)
+            elif used := width(cells):
+                kept.append(record if used <= count <= len(cells) else _ragged(line, cells, columns))
+        return kept
+
+    def records() -> Iterator[Record | BadRow]:
+        return chain.from_iterable(refusing_footer(map(fitted, chunks(grid())), first_rows))
 
     first_rows = [record for record in top if record[0] > header_line]
-    return Source(columns, lambda: refusing_footer(records(), first_rows), header_line, implies_point)
+    return Source(columns, records, header_line, implies_point)
 
 
 def _column_names(header: Sequence[Any]) -> list[str]:

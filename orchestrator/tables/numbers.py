@@ -1,6 +1,7 @@
 """Numbers as people write them."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 
 CHARACTERS_MAX = 400
@@ -48,3 +49,8 @@ def _split_sign(text: str) -> tuple[str, str]:
 def number_shape(text: str) -> str:
     """A number that is spelled like `text`. A column has few shapes, however many numbers it has."""
     return text.translate(_DIGITS_ALIKE)
+
+
+def number_shapes(texts: Collection[str]) -> list[str]:
+    shapes = number_shape("\n".join(texts)).split("\n")
+    return shapes if len(shapes) == len(texts) else list(map(number_shape, texts))

@@ -1,16 +1,20 @@
 """What every file format is reduced to, and what a reader of a table gets."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from bpmn.errors import Rejection
 
+T = TypeVar("T")
+
 COLUMNS_MAX = 16_384
+ROWS_PER_CHUNK = 256
 SHOWN_CHARACTERS_MAX = 60
 
 
@@ -55,6 +59,12 @@ class Source:
 
     def whole_records(self) -> Iterator[Record]:
         return (record for record in self.records() if not isinstance(record, BadRow))
+
+
+def chunks(items: Iterable[T], size: int = ROWS_PER_CHUNK) -> Iterator[list[T]]:
+    """A test that a built-in makes of a whole chunk costs a tenth of a loop over its rows."""
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def name_key(name: str) -> str:

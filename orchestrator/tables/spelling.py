@@ -2,20 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
 from typing import Literal, NamedTuple
 
 from bpmn.errors import Rejection
 from orchestrator.tables.cells import MISSING, Kind
-from orchestrator.tables.dates import day_part, read_moment
-from orchestrator.tables.numbers import number_shape, read_number
-from orchestrator.tables.records import Source, shown
+from orchestrator.tables.dates import day_parts, read_moment
+from orchestrator.tables.numbers import number_shapes, read_number
+from orchestrator.tables.records import Source, chunks, shown
 
-ROWS_PER_CHUNK = 256
 _WHOLE_FLOAT = re.compile(r"\d+[.,]0")
 
 
@@ -40,15 +38,18 @@ class Question:
     subject: str
     options: Mapping[str, str]
     read: Callable[[str, str], object]
-    essence: Callable[[str], str]
+    essences: Callable[[Collection[str]], list[str]]
+    """For each text, what decides its spelling. Empty if none of them says anything."""
 
 
-DECIMAL_MARK = Question("the decimal mark", {".": "--decimal-point", ",": "--decimal-comma"}, read_number, number_shape)
+DECIMAL_MARK = Question(
+    "the decimal mark", {".": "--decimal-point", ",": "--decimal-comma"}, read_number, number_shapes
+)
 DATE_ORDER = Question(
     "the order of day and month",
     {"ymd": "--year-first", "dmy": "--day-first", "mdy": "--month-first"},
     read_moment,
-    day_part,
+    day_parts,
 )
 QUESTIONS: Mapping[Kind, Question] = {"number": DECIMAL_MARK, "date": DATE_ORDER, "date and time": DATE_ORDER}
 
@@ -70,7 +71,7 @@ class Evidence:
     first: dict[Clue, tuple[int, str]] = field(default_factory=dict)
 
     def add(self, texts_by_line: Mapping[int, str]) -> None:
-        essences = list(map(self.question.essence, texts_by_line.values()))
+        essences = self.question.essences(texts_by_line.values())
         for essence, count in Counter(essences).items():
             clue = _clue(self.question, essence)
             self.counts[clue] += count
@@ -133,8 +134,7 @@ def codes_saved_as_floats(source: Source, columns: Iterable[str]) -> list[str]:
 
 def _gather(source: Source, columns: Mapping[str, Evidence]) -> None:
     places = [(source.places[column], evidence) for column, evidence in columns.items()]
-    records = source.whole_records()
-    while chunk := list(islice(records, ROWS_PER_CHUNK)):
+    for chunk in chunks(source.whole_records()):
         for place, evidence in places:
             evidence.add({line: cell.strip()[:500] for line, cells in chunk if type(cell := cells[place]) is str})
 

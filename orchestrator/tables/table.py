@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
+from operator import itemgetter
 from pathlib import Path
 
-from orchestrator.tables.cells import AS_FLOATS, BadCell, Kind, apparent_kind, cell_reader
+from orchestrator.tables.cells import AS_FLOATS, BadCell, Kind, apparent_kind, column_reader
 from orchestrator.tables.delimited import open_delimited
 from orchestrator.tables.joining import with_joined
 from orchestrator.tables.json_lines import open_json_lines
-from orchestrator.tables.records import BadRow, Row, Source, UnreadableTable, name_key
+from orchestrator.tables.records import BadRow, Record, Row, Source, UnreadableTable, chunks, name_key
 from orchestrator.tables.spelling import Spelling, codes_saved_as_floats, decide
 from orchestrator.tables.text import read_lines
 from orchestrator.tables.workbook import WORKBOOK_STARTS, open_workbook
@@ -55,22 +57,21 @@ class Table:
 
     def _rows(self, kinds: Mapping[str, Kind], spelled: Mapping[str, str]) -> Iterator[Row | BadRow]:
         readers = [
-            (column, self._source.places[column], cell_reader(kind, spelled.get(column, "")))
+            (itemgetter(self._source.places[column]), column_reader(kind, spelled.get(column, "")))
             for column, kind in kinds.items()
         ]
-        for record in self._source.records():
-            if isinstance(record, BadRow):
-                yield record
-                continue
-            line, cells = record
-            values = {}
-            try:
-                for column, place, read in readers:
-                    values[column] = read(cells[place])
-            except BadCell as fault:
-                yield BadRow(line, column, str(fault))
-            else:
-                yield Row(line, values)
+
+        def read_chunk(chunk: list[Record | BadRow]) -> Iterable[Row | BadRow]:
+            whole = [record for record in chunk if not isinstance(record, BadRow)]
+            lines, cells = zip(*whole, strict=True) if whole else ((), ())
+            columns = [read(list(map(cell_in, cells))) for cell_in, read in readers]
+            by_row = zip(*columns, strict=True) if columns else repeat(())
+            rows = map(Row, lines, map(dict, map(zip, repeat(kinds), by_row)))
+            if len(whole) == len(chunk) and BadCell not in map(type, chain.from_iterable(columns)):
+                return rows
+            return [record if isinstance(record, BadRow) else _row_or_fault(next(rows)) for record in chunk]
+
+        return chain.from_iterable(map(read_chunk, chunks(self._source.records())))
 
     def guess_kinds(self) -> dict[str, Kind]:
         """The kind of each column, from all of its cells."""
@@ -82,6 +83,11 @@ class Table:
             if kind:
                 counts[place][kind] = count
         return dict(zip(self.columns, map(_prevailing, counts), strict=True))
+
+
+def _row_or_fault(row: Row) -> Row | BadRow:
+    faults = (BadRow(row.line, column, str(value)) for column, value in row.values.items() if type(value) is BadCell)
+    return next(faults, row)
 
 
 def _prevailing(counts: Counter[Kind]) -> Kind:

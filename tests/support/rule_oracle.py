@@ -146,7 +146,8 @@ def once(firings, per_us, order):
     return f"""WITH numbered AS (SELECT *, row_number() OVER (ORDER BY {order}) AS n FROM ({firings})),
     kept AS (
         SELECT unnest(list_reduce(list([{{n: n, t: t}}] ORDER BY n), lambda kept, next:
-            CASE WHEN len(list_filter(kept, lambda k: abs(k.t - next[1].t) < {per_us})) > 0 THEN kept ELSE kept || next END
+            CASE WHEN len(list_filter(kept, lambda k: abs(k.t - next[1].t) < {per_us})) > 0 THEN kept
+            ELSE kept || next END
         )).n AS n FROM numbered GROUP BY card)
     FROM numbered WHERE n IN (FROM kept)"""
 

@@ -1,4 +1,3 @@
-import json
 import random
 from dataclasses import replace
 
@@ -58,5 +57,5 @@ def test_a_monitor_derives_what_a_backtest_prints_in_the_same_order(live, databa
 
     zone = FILE.rule_set.zone
     logged = [to_json({"id": e.id, "type": e.type, "time": from_us(e.time_us, zone)} | e.fields) for e in derived]
-    assert list(map(json.loads, printed.stdout.splitlines())) == list(map(json.loads, logged))
+    assert [line for line in printed.stdout.splitlines() if line.startswith("{")] == logged
     assert len(logged) > 500
