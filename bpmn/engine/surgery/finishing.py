@@ -4,13 +4,13 @@ Each scope's tokens are played through its diagram, with every condition going e
 joins. One token is moved at a time, in one order: which goes first changes no deadlock, and keeps the search small.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, combinations
 from typing import NamedTuple
 
-from bpmn.diagram.model import Element, Flow, Process, Raised, Terminate
+from bpmn.diagram.model import Element, Flow, Formula, Process, Raised, Terminate
 from bpmn.engine.instance import Instance
 from bpmn.engine.specs.base import FAULTS, Spec, walk
 from bpmn.engine.specs.build import ProcessSpec
@@ -94,8 +94,10 @@ def _explained(join: Spec, marking: Marking, can_finish: bool) -> str:
 def deadlocks(process: Process) -> Iterator[tuple[Element, str]]:
     """The joins at which a run from a start may be left waiting. One that waits only for such another is left out."""
     specs = ProcessSpec(process).task_specs
+    catches = (event for element in process.elements.values() if element.interrupting for event in element.catches)
+    interrupting = [event.code for event in catches if isinstance(event, Raised) and event.kind == "escalation"]
     for scope in (spec for spec in specs.values() if isinstance(spec, Subprocess)):
-        net, found = Net(scope), dict[Element, str]()
+        net, found = Net(scope, interrupting), dict[Element, str]()
         work = min(WORK_PER_ELEMENT * (len(net.matters) + 20), WORK_MAX) // max(len(net.starts), 1)
         for start in sorted(net.starts):
             outlook = net.outlook(start, work)
@@ -114,12 +116,13 @@ def _outlook(scope: Spec, first: Marking) -> Outlook:
 class Net:
     """The elements directly inside one scope."""
 
-    def __init__(self, scope: Spec) -> None:
+    def __init__(self, scope: Spec, interrupting: Collection[Formula | None] = ()) -> None:
+        """`interrupting` are the codes of the escalations that are known to end it, with None for all."""
         self.specs: dict[str, Spec] = scope._wf_spec.task_specs
         inside = [self.specs[child.id] for child in scope.element.children]
         joins = [spec for spec in inside if _can_jam(spec)]
-        ends = [spec for spec in inside if joins and _ends_scope(spec)]
-        self.matters = {spec.name for spec in walk(joins + ends, "inputs")}
+        self.ends = {spec for spec in inside if joins and _ends_scope(spec, interrupting)}
+        self.matters = {spec.name for spec in walk([*joins, *self.ends], "inputs")}
         """What leads to such a join, or ends the scope. A token anywhere else will come to its own end."""
         entries = [[start] for start in scope.element.start_events] + [scope.element.entries]
         self.starts = {self.marking(Spot(entry.id) for entry in each) for each in entries if each}
@@ -153,7 +156,7 @@ class Net:
         # The furthest goes first, so one branch is played out before the next, and their choices don't multiply.
         if free := max((spot for spot in marking if spot.via == FREE), key=self._progress, default=None):
             rest, spec = _without(marking, [free]), self.specs[free.name]
-            if _ends_scope(spec):
+            if spec in self.ends:
                 yield ()
             else:
                 yield from (self._arrived(rest, spots) for spots in self._departures(spec))
@@ -236,9 +239,13 @@ def _can_jam(spec: Spec) -> bool:
     return isinstance(spec, Quorum | ComplexGateway) or (type(spec) is Join and spec.notes_arrival)
 
 
-def _ends_scope(spec: Spec) -> bool:
+def _ends_scope(spec: Spec, interrupting: Collection[Formula | None]) -> bool:
     return any(
-        isinstance(event, Terminate) or (isinstance(event, Raised) and event.kind != "escalation")
+        isinstance(event, Terminate)
+        or (
+            isinstance(event, Raised)
+            and (event.kind != "escalation" or None in interrupting or event.code in interrupting)
+        )
         for event in spec.element.throws
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from bpmn.errors import Finding
 from orchestrator.catalog.models import Kind
 from orchestrator.rules import RuleFile
-from orchestrator.solutions.checks import clashes, model_inputs, references, variables
+from orchestrator.solutions.checks import clashes, four_eyes, model_inputs, references, variables
 from orchestrator.solutions.checks.surroundings import Surroundings, at_entry, of_kind
 from orchestrator.solutions.parts import Parts
 
@@ -18,11 +18,13 @@ rule_inspectors: list[Callable[[RuleFile], Iterable[tuple[str, str, str]]]] = []
 def errors_in(parts: Parts, around: Surroundings) -> Iterator[Finding]:
     yield from clashes.between_processes(parts, around)
     yield from clashes.between_rule_files(parts, around)
+    yield from four_eyes.missing_tasks(parts, around)
 
 
 def warnings_in(parts: Parts, around: Surroundings, topics: Collection[str] | None) -> Iterator[Finding]:
     """`topics` are those that have a handler, where that is known."""
     yield from references.missing(parts, around, topics)
+    yield from four_eyes.missing_processes(parts, around)
     yield from model_inputs.without_features(parts, around)
     yield from references.messages_that_nobody_takes(parts, around)
     for part in of_kind(parts, Kind.RULES) if topics is not None else ():

@@ -6,7 +6,21 @@ from bpmn.analysis import check_diagram
 from bpmn.engine import effects as fx
 from bpmn.engine.commands import Start
 from bpmn.errors import InvalidFiles
-from tests.support.diagrams import TERMINATE, after, error, for_each, link, path, process, repeat, started_by, timer
+from tests.support.diagrams import (
+    TERMINATE,
+    Path,
+    after,
+    error,
+    escalation,
+    for_each,
+    link,
+    on,
+    path,
+    process,
+    repeat,
+    started_by,
+    timer,
+)
 from tests.support.engine import Run, Shelf
 
 
@@ -123,6 +137,17 @@ def test_a_boundary_event_that_leaves_a_branch_jams_the_join_unless_it_ends_all(
     diagram = branches("parallel", "parallel").at("split").task("slow", on_timeout=after("PT1H").end("out", event))
 
     assert list(warnings(diagram.to("join"))) == ["join"] * jams
+
+
+@pytest.mark.parametrize("interrupting", [True, False])
+def test_an_escalation_that_leaves_a_branch_jams_the_join_unless_it_interrupts(interrupting):
+    inner = branches("parallel", "parallel").at("split").exclusive("if").when("=fine").to("join")
+    inner.at("if").otherwise().end("up", escalation("E"))
+    catcher = on(escalation("E"), interrupting=interrupting).end()
+
+    found = warnings(Path("outer").start("first").subprocess("inner", inner, boundaries=[catcher]).end())
+
+    assert list(found) == ["join"] * (not interrupting)
 
 
 def test_a_deadlock_is_found_among_and_beyond_more_choices_than_could_be_tried():
