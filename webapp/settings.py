@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "orchestrator",
     "webapp.charts",
     "webapp.design",
+    "webapp.events",
     "webapp.operate",
     "webapp.pages",
     "webapp.signin",

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("webapp.signin.urls")),
     path("work/", include("webapp.work.urls")),
     path("design/", include("webapp.design.urls")),
+    path("events/", include("webapp.events.urls")),
     path("operate/", include("webapp.operate.urls")),
     path("api/", include("webapp.api.urls")),
     path("engine-rest/", include("webapp.engine_rest.urls")),

@@ -18,7 +18,7 @@ from bpmn.feel import from_json, to_json
 from orchestrator.database.transactions import is_outage
 from orchestrator.people.actors import Actor, Role
 from orchestrator.streams.backlog import RETRY_AFTER_S, Overloaded
-from webapp.api import events, processes
+from webapp.api import events, processes, rules
 from webapp.statuses import status_of
 from webapp.tokens import caller
 
@@ -26,10 +26,14 @@ logger = logging.getLogger(__name__)
 
 
 class Token(HttpBearer):
+    def __init__(self, *roles: Role) -> None:
+        super().__init__()
+        self.roles = roles
+
     def __call__(self, request: HttpRequest) -> Actor | None:
         """The role is checked here, before a body is parsed or anything is read or locked."""
         if actor := caller(request):
-            actor.require(Role.SERVICE)
+            actor.require(*self.roles)
         return actor
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
@@ -50,7 +54,7 @@ class ExactRenderer(BaseRenderer):
 
 api = NinjaAPI(
     title="Casewright",
-    auth=Token(),
+    auth=Token(Role.SERVICE),
     parser=ExactParser(),
     renderer=ExactRenderer(),
     openapi_url=None,
@@ -58,9 +62,11 @@ api = NinjaAPI(
 )
 api.add_router("", events.router)
 api.add_router("", processes.router)
+analysts = Token(Role.SERVICE, Role.DESIGNER)
+api.add_router("", rules.router, auth=analysts)
 
 
-@api.get("/openapi.json", include_in_schema=False)
+@api.get("/openapi.json", include_in_schema=False, auth=analysts)
 def openapi(request: HttpRequest) -> JsonResponse:
     return JsonResponse(api.get_openapi_schema())
 

@@ -17,8 +17,9 @@ class Area:
 
 WORK = Area("Work", "/work/", (Role.HANDLER, Role.LEAD, Role.PARTY))
 DESIGN = Area("Design", "/design/", (Role.DESIGNER,))
+EVENTS = Area("Events", "/events/", (Role.DESIGNER,))
 OPERATE = Area("Operate", "/operate/", (Role.ADMIN,))
-AREAS = (WORK, DESIGN, OPERATE)
+AREAS = (WORK, DESIGN, EVENTS, OPERATE)
 
 
 def open_to(actor: Actor) -> list[Area]:

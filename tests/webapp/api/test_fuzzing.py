@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
+from orchestrator import clock
 from orchestrator.events.models import Event
 from orchestrator.people.accounts import ensure_user, issue_token
 from orchestrator.processes.models import Instance
+from tests.support.bank import Bank
 from tests.support.diagrams import message, process
 from tests.support.instances import deploy
 from workers.rig import Rig
@@ -24,9 +26,17 @@ KNOWN = {
     "/api/messages": {"name": "Paid"},
     "/api/events": {"type": "CardTransaction", "time": "2030-01-01T00:00:00Z", "card": "C", "terminal": "T"},
 }
+RULES_PATH = {"name": "bank", "window": "history", "parameter": "large"}
+RULES_QUERY = {"key": "A", "by": "account", "from": "2020-01-01", "to": "2100-01-01", "type": [], "after": 0}
+RULES_BODY = {"version": 1}
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
+    if case.path.startswith("/api/rules"):
+        for part, known in ((case.path_parameters, RULES_PATH), (case.query, RULES_QUERY), (case.body, RULES_BODY)):
+            if isinstance(part, dict) and len(str(part)) % 4:
+                part.update((name, known[name]) for name in known if name in part)
+        return
     for item in case.body if isinstance(case.body, list) else [case.body]:
         if isinstance(item, dict) and len(str(item)) % 4:
             item.update(KNOWN[case.path])
@@ -41,6 +51,10 @@ def address(request, casewright):
         casewright.env["DATABASE_URL"] = url
     Rig().deploy("card_fraud")
     deploy(Rig(), process("order").catch("paid", message("Paid")).end())
+    bank = Bank(Rig())
+    bank.rig.now = clock.now()
+    for amount in (5000, 6000, 7000):
+        bank.deposit("A", amount)
     with casewright.serving() as (address, _):
         yield address
 
@@ -63,4 +77,4 @@ def test_no_request_gets_a_500_or_an_answer_that_the_document_does_not_allow(add
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
 
     assert run.returncode == 0, run.stdout + run.stderr
-    assert Event.objects.exists() and Instance.objects.filter(process="order").exists()
+    assert Event.objects.filter(type="CardTransaction").exists() and Instance.objects.filter(process="order").exists()

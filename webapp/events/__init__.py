@@ -1,0 +1,1 @@
+"""The Events area: situations, entities and parameters, for analysts."""
