@@ -1,3 +1,5 @@
+import gc
+
 import click
 
 from bpmn.errors import InvalidFiles
@@ -10,6 +12,8 @@ from workers.handlers import load_handlers
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def command(solution: str, strict: bool) -> None:
     """Check a solution: a file, a folder, a zip, or a shipped example's name."""
+    # Looking through all that was imported, now and again at the exit, would take longer than the check.
+    gc.freeze()
     review = solutions.review(solutions.find_solution(solution), load_handlers())
     for warning in () if strict else review.warnings:
         click.echo(f"warning: {warning}")
