@@ -83,6 +83,8 @@ def _decision(tag: Tag) -> Decide | None:
         return Decide(formulas.text(called, called.need("decisionId")), called.need("resultVariable"))
     if decision := formulas.attribute(tag, "camunda:decisionRef"):
         _check_binding(tag, "camunda:decisionRefBinding")
+        if tag.file.is_spiff and not tag.get(*RESULT_VARIABLE):
+            return Decide(decision, None, "variables")
         shape = tag.get("camunda:mapDecisionResult") or "resultList"
         if shape not in get_args(ResultShape):
             raise Refusal(tag, f"mapDecisionResult may be {', '.join(get_args(ResultShape)[1:-1])}, not {shape!r}")
@@ -213,4 +215,5 @@ def _multi_instance(tag: Tag) -> MultiInstance:
         output_collection=variable_name(tag.one("loopDataOutputRef")) if output else None,
         output=formulas.variable(output) if output else None,
         output_variable=output,
+        takes_dict=tag.file.is_spiff,
     )

@@ -72,7 +72,10 @@ def read_event(tag: Tag, owner: Tag, thrown: bool) -> Event:
             return Compensation(tag.get("activityRef"), tag.flag("waitForCompletion", True))
         case "link":
             return Link(tag.get("name") or owner.need("name"))
-    return Terminate()
+    whole = tag.flag("camunda:terminateAll")
+    if whole and any(listener.get("event") == "end" for listener in owner.all("camunda:executionListener")):
+        raise Refusal(owner, "an end listener cannot run after terminateAll; use a start listener")
+    return Terminate(whole)
 
 
 def read_message(tag: Tag, owner: Tag) -> Message:

@@ -33,7 +33,7 @@ WITHOUT_EFFECT = {
             "camunda": "formData formProperty formRefBinding formRefVersion formHandlerClass",
             "spiffworkflow": "properties",
         },
-        "the text is not shown; put it in the task's form": {"spiffworkflow": "instructionsForEndUser"},
+        "only a task for a person shows such a text": {"spiffworkflow": "instructionsForEndUser"},
         "there is no such button; send the signal through the API": {"spiffworkflow": "signalButtonLabel"},
         "there are no tenants": {"camunda": "calledElementTenantId caseTenantId decisionRefTenantId"},
         "events arrive as messages, by their type": {

@@ -113,7 +113,10 @@ def held(tag: Tag, label: str = "") -> Expression | None:
             tag, compile_text if "juel" in language.lower() and JUEL.search(source) else compile_condition, source
         )
     if PYTHON.search(language) and (tag.file.is_spiff or _is_one_expression(source)):
-        return python(tag, source)
+        compiled = python(tag, source)
+        # SpiffArena puts a condition after Python's `if`, so an empty list is false.
+        is_condition = tag.file.is_spiff and "condition" in tag.kind.lower()
+        return combination([compiled], all) if is_condition else compiled
     return foreign.answer(tag, source, foreign.script_job(tag, language, source, label))
 
 

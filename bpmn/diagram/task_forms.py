@@ -8,12 +8,22 @@ from bpmn.diagram.tags import Refusal, Tag
 from bpmn.errors import Rejection
 from bpmn.feel import Value, Variables, from_json
 from bpmn.forms import FormSource
-from bpmn.forms.converting import ONE_VARIABLE, choices, form_js, juel_wording, moment, without_nulls
+from bpmn.forms.converting import (
+    ONE_VARIABLE,
+    PLAIN_PLACEHOLDER,
+    choices,
+    form_js,
+    juel_wording,
+    moment,
+    without_nulls,
+    wording,
+)
 from bpmn.forms.fields import as_number
 from bpmn.forms.reader import PATH
 
 EMBEDDED = "camunda-forms:bpmn:"
 BY_FILE = re.compile(r"camunda-forms:(?:deployment|app):(.+)")
+JINJA = re.compile(r"\{[{%]")
 LIMITS = {"min": "min", "max": "max", "minlength": "minLength", "maxlength": "maxLength"}
 
 
@@ -40,12 +50,24 @@ def _source(tag: Tag, zeebe: Tag | None) -> FormSource | None:
     if by_file := BY_FILE.fullmatch(form_key):
         return FormSource(*about, file=by_file[1])
     if file := spiff.get("formJsonSchemaFilename"):
-        return FormSource(*about, file=file, ui_file=spiff.get("formUiSchemaFilename"))
+        return FormSource(*about, file=file, ui_file=spiff.get("formUiSchemaFilename"), above=_instructions(tag))
     # Beside inline fields, any other form key names a page that only the other engine's application has.
     if fields and not tag.get("camunda:formRef"):
         by_key = {component["key"]: component for component in components if component}
-        return FormSource(*about, schema=form_js(key, list(by_key.values())))
+        return FormSource(*about, schema=form_js(key, [*_instructions(tag), *by_key.values()]))
+    if not (zeebe or form_key or tag.get("camunda:formRef")) and (instructions := _instructions(tag)):
+        return FormSource(*about, schema=form_js(key, list(instructions)))
     return None
+
+
+def _instructions(tag: Tag) -> tuple[Variables, ...]:
+    """SpiffArena's Markdown, which is often all that a manual task shows."""
+    written = None if tag.kind == "startEvent" else tag.one("spiffworkflow:instructionsForEndUser")
+    if written is None or not written.text:
+        return ()
+    if JINJA.search(PLAIN_PLACEHOLDER.sub("", written.text)):
+        written.warn("these instructions are shown as written: they have more of Jinja than {{ variable }}")
+    return ({"id": "instructions", "type": "text", "text": wording(written.text)},)
 
 
 def _embedded(tag: Tag, id: str) -> Variables:

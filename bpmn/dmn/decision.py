@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal
 
+from bpmn.dmn import python
 from bpmn.dmn.boxes import Box, Parameters, function_of
 from bpmn.dmn.hit_policies import MULTIPLE_HIT, evaluate_table
-from bpmn.dmn.running import RUN, Evaluation, Outcome, Run
+from bpmn.dmn.running import RUN, Evaluation, Outcome, Run, briefly
 from bpmn.dmn.table import Table
 from bpmn.dmn.types import ItemType
 from bpmn.feel import NOW, ExpressionError, Function, Scope, Value, Variables
@@ -17,6 +18,7 @@ from bpmn.feel.limits import metered, spend, spend_on_value
 Kind = Literal["input", "decision", "knowledge", "service"]
 
 CALLS_RECORDED_MAX = 50
+INPUTS_TOLD_MAX = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +92,7 @@ class Decision:
 
     @cached_property
     def as_spiffs(self) -> "Decision":
-        """Itself as SpiffWorkflow runs it, which takes the first match under UNIQUE."""
-        if self.table and self.table.may_be_spiffs and self.table.hit_policy == "UNIQUE":
-            return replace(self, logic=replace(self.table, hit_policy="FIRST"))
-        return self
+        return replace(self, logic=python.as_spiffs(self.table)) if self.table and self.table.may_be_spiffs else self
 
     def by_output(self, outcome: Outcome) -> Variables:
         """The result as one variable for each output; a list each, if the table gives several rows."""
@@ -181,12 +180,15 @@ class Graph:
         return scope | imported if imported else scope
 
     def decide(self, node: Decision) -> Outcome:
+        if node.logic is None:
+            raise ExpressionError(f"decision {node.key}: it has no logic of its own, and is only handed to a service")
+        scope = self.scope_of(node)
         try:
-            if node.logic is None:
-                raise ExpressionError("it has no logic of its own, and is only handed to a decision service")
-            return outcome_of(node, self.scope_of(node))
+            return outcome_of(node, scope)
         except ExpressionError as error:
-            raise ExpressionError(f"decision {node.key}: {error}") from None
+            read = [f"{name} = {briefly(value)}" for name, value in inputs_of(node.logic, scope).items()]
+            told = f". It read {', '.join(read[:INPUTS_TOLD_MAX])}" if read else ""
+            raise ExpressionError(f"decision {node.key}: {error}{told}") from None
 
     def apply(self, knowledge: Decision, scope: Variables) -> Value:
         outcome = outcome_of(knowledge, scope)
@@ -223,15 +225,17 @@ def outcome_of(node: Decision, scope: Variables) -> Outcome:
     if isinstance(node.logic, Table):
         outcome = evaluate_table(node.logic, scope)
     else:
-        result = node.logic.run(scope)
-        read = sorted(filter(is_variable, node.logic.names.intersection(scope)))
-        inputs = {name: scope[name] for name in read if type(scope[name]) is not Function}
-        outcome = Outcome(result, (), [], inputs)
+        outcome = Outcome(node.logic.run(scope), (), [], inputs_of(node.logic, scope))
     if node.type:
         outcome.result = node.type.fitted(outcome.result, f"the result of {node.name}", scope)
     if not isinstance(node.logic, Table):
         outcome.rows = [{node.variable: outcome.result}]
     return outcome
+
+
+def inputs_of(logic: Table | Box, scope: Variables) -> Variables:
+    read = sorted(filter(is_variable, logic.names.intersection(scope)))
+    return {name: scope[name] for name in read if type(scope[name]) is not Function}
 
 
 def is_variable(name: str) -> bool:

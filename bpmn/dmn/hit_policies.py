@@ -2,7 +2,7 @@
 
 from bpmn.dmn.boxes import Box
 from bpmn.dmn.running import Outcome
-from bpmn.dmn.table import Output, Rule, Table, matching_rules
+from bpmn.dmn.table import Output, Rule, Table, as_text, matching_rules
 from bpmn.feel import ExpressionError, Scope, Value, Variables
 from bpmn.feel.comparison import equal
 from bpmn.feel.library.signatures import resolve
@@ -35,7 +35,10 @@ def evaluate_table(table: Table, scope: Scope) -> Outcome:
 
 def row_of(table: Table, cells: tuple[Box | None, ...], scope: Scope) -> Variables:
     pairs = zip(table.outputs, cells, strict=True)
-    return {column.name: cell.run(scope) if cell else None for column, cell in pairs}
+    return {
+        column.name: cell and (as_text(cell.run(scope)) if column.makes_text else cell.run(scope))
+        for column, cell in pairs
+    }
 
 
 def counting(table: Table, hits: list[tuple[Rule, Variables]]) -> list[tuple[Rule, Variables]]:

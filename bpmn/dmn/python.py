@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from dataclasses import replace
 from functools import partial
 
 from lxml.etree import _Element as Element
@@ -10,6 +11,7 @@ from lxml.etree import _Element as Element
 from bpmn.dmn import boxes
 from bpmn.dmn.boxes import Box
 from bpmn.dmn.cells import Cell, feel_cell, foreign_cell
+from bpmn.dmn.table import Table
 from bpmn.feel import Literal, Name, Node, Path, compile_tree, from_python, syntax
 from bpmn.feel.limits import SOURCE_LENGTH_MAX, within_stack
 from bpmn.scripts import compile_python
@@ -18,7 +20,11 @@ SANDBOX_OPERATIONS = 1000
 STRING = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?""")
 COMPARISON = re.compile(r"(==|!=|<=|>=|<|>)(.*)", re.DOTALL)
 # With every string emptied: what is Python, and is not FEEL or means something else there.
-SIGNS = re.compile(r"""\b(?:True|False|None)\b|[\w\]]\[(?:""|'')\]|^(?:not )?in [\[(]|\b(?:len|int|float|str)\(""")
+SIGNS = re.compile(
+    r"""\b(?:True|False|None)\b|[\w\]]\[(?:""|''|0)\]|^(?:not )?in [\[(]|\b(?:len|int|float|str)\("""
+    r"|^(?!.*\bthen\b)\S.* if \S",
+    re.DOTALL,
+)
 FEEL_SIGNS = re.compile(r"""\b(?:true|false|null)\b|\.\.|^[$#]\{|^not\(|^(?:""|\d+)\s*,|&&|\|\|""")
 
 
@@ -27,17 +33,33 @@ def may_be_spiffs(root: Element) -> bool:
     return "camunda" in root.get("namespace", "")
 
 
-def is_used_in(root: Element) -> bool:
-    if not may_be_spiffs(root):
-        return False
+def first_sign_in(root: Element) -> Element | None:
+    """The first cell that can only be Python, unless another cannot be."""
+    if not may_be_spiffs(root) or any(
+        (part.get("expressionLanguage") or "python") != "python" for part in root.iter("{*}*")
+    ):
+        return None
+    texts = {
+        cell: STRING.sub(lambda string: string[0][0] * 2, cell.findtext("{*}text") or "").strip()
+        for cell in root.iter("{*}inputEntry", "{*}inputExpression", "{*}outputEntry")
+    }
+    signs = (cell for cell, text in texts.items() if SIGNS.search(text) or (text == "''" and is_test(cell)))
+    return None if any(map(FEEL_SIGNS.search, texts.values())) else next(signs, None)
 
-    def texts(*tags: str) -> list[str]:
-        written = (cell.findtext("{*}text") or "" for cell in root.iter(*(f"{{*}}{tag}" for tag in tags)))
-        return [STRING.sub(lambda string: string[0][0] * 2, text).strip() for text in written]
 
-    tests = texts("inputEntry")
-    every = tests + texts("inputExpression", "outputEntry")
-    return ("''" in tests or any(map(SIGNS.search, every))) and not any(map(FEEL_SIGNS.search, every))
+def is_test(cell: Element) -> bool:
+    return str(cell.tag).endswith("inputEntry")
+
+
+def as_spiffs(table: Table) -> Table:
+    """As SpiffWorkflow runs it: the first match under UNIQUE, a label for a missing name, "" for an empty output."""
+    nothing = boxes.constant("", "")
+    return replace(
+        table,
+        hit_policy="FIRST" if table.hit_policy == "UNIQUE" else table.hit_policy,
+        outputs=tuple(replace(each, name=each.name or each.label, makes_text=False) for each in table.outputs),
+        rules=tuple(replace(rule, outputs=tuple(cell or nothing for cell in rule.outputs)) for rule in table.rules),
+    )
 
 
 def parsed(text: str) -> ast.expr | None:

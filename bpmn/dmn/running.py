@@ -1,15 +1,18 @@
 """What one evaluation carries along, what it gives, and what it does about a fault."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from msgspec import Struct
 
-from bpmn.feel import Expression, ExpressionError, Scope, Value, Variables
+from bpmn.feel import Expression, ExpressionError, Function, Scope, Value, Variables
 from bpmn.feel.names import missing_part
+from bpmn.feel.text import describe, to_literal
 
 # Where a scope holds its Run. XML cannot spell this name.
 RUN = "\0run"
 FAULTS_MAX = 20
+TOLD_LENGTH_MAX = 100
 
 
 class Evaluation(Struct, frozen=True):
@@ -56,3 +59,15 @@ def evaluate_defined(expression: Expression, scope: Scope) -> Value:
         if missing := missing_part(route, scope):
             raise ExpressionError(f"{missing} is not defined; set it first, or allow for that with `get or else`")
     return expression(scope)
+
+
+def briefly(value: Value, depth: int = 0) -> str:
+    """For a message. It looks at no more than it shows, as the value may be why a limit was passed."""
+    if type(value) is dict and depth < 2:
+        members = (f"{name[:TOLD_LENGTH_MAX]}: {briefly(item, depth + 1)}" for name, item in islice(value.items(), 20))
+        text = "{" + ", ".join(members) + (", ...}" if len(value) > 20 else "}")
+    elif type(value) in (list, dict, bytes, Function):
+        text = f"({describe(value)})"
+    else:
+        text = to_literal(value[:TOLD_LENGTH_MAX] if type(value) is str else value)
+    return text if len(text) <= TOLD_LENGTH_MAX else f"{text[:TOLD_LENGTH_MAX]}..."

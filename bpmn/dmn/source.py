@@ -15,6 +15,7 @@ from bpmn.dmn.boxes import Box
 from bpmn.dmn.cells import Cell, feel_cell, foreign_cell
 from bpmn.errors import Finding, Rejection
 from bpmn.expressions import OPENINGS, compile_condition
+from bpmn.expressions.lookalikes import compile_lookalike
 from bpmn.feel import Expression, ExpressionError, Node, compile_tree, parse
 from bpmn.feel.parser import parse_tests
 from bpmn.feel.scanner import WORD
@@ -24,8 +25,10 @@ T = TypeVar("T")
 
 # Their engines take a type as a hint, and their modelers fill in `string` unasked.
 LOOSE_VENDORS = re.compile(r"camunda|flowable|activiti")
-# Only the conditions that these have in common with JUEL are run.
-LIKE_JUEL = ("javascript", "ecmascript", "groovy")
+FOREIGN: dict[str, Callable[[str], Expression]] = {
+    "juel": lambda text: compile_condition(text if text.startswith(OPENINGS) else f"${{{text}}}"),
+    **dict.fromkeys(("javascript", "ecmascript", "groovy"), compile_lookalike),
+}
 
 
 def children(element: Element, *names: str) -> list[Element]:
@@ -50,7 +53,8 @@ class Source:
         self.errors: list[Finding] = []
         self.warnings: list[Finding] = []
         self.is_loose = LOOSE_VENDORS.search(root.get("namespace", "")) is not None
-        self.language = root.get("expressionLanguage") or ("python" if python.is_used_in(root) else "")
+        self.platform = root.get("{http://camunda.org/schema/modeler/1.0}executionPlatform")
+        self.language = root.get("expressionLanguage") or self.guessed_language()
         self.types: dict[str, Type] = {}
         self.functions: set[str] = set()
         self.plain_cells: dict[tuple[str, str, str | None], Cell] = {}
@@ -58,6 +62,13 @@ class Source:
         # Elsewhere a name with a dot, such as the output `order.discount`, must not hide that path.
         self.learn(name for element in root.iterdescendants("{*}*") if "." not in (name := element.get("name", "")))
         self.learn(variable.get("name", "") for variable in root.iterdescendants("{*}variable"))
+
+    def guessed_language(self) -> str:
+        if self.platform == "Camunda Cloud" or (sign := python.first_sign_in(self.root)) is None:
+            return ""
+        told = f"this file is read as Python, because of `{text_of(sign)[:60]}`, and UNIQUE takes the first match"
+        self.warn(sign, f"{told}; to choose, set expressionLanguage on <definitions>")
+        return "python"
 
     def learn(self, names: Iterable[str]) -> None:
         for name in names:
@@ -95,13 +106,12 @@ class Source:
             self.refuse(element, str(rejection))
 
     def language_of(self, element: Element) -> str:
-        """One of feel, juel and python."""
+        """Either feel, python, or one that is `FOREIGN`."""
         language = (element.get("expressionLanguage") or self.language or "feel").lower()
-        if text_of(element).startswith(OPENINGS) or language == "juel":
+        if text_of(element).startswith(OPENINGS):
             return "juel"
-        if language in LIKE_JUEL:
-            self.warn(element, f"this {language} is run as JUEL; check that it means the same, or write it in FEEL")
-            return "juel"
+        if language in FOREIGN:
+            return language
         if "python" in language:
             return "python"
         if "feel" not in language:
@@ -118,8 +128,8 @@ class Source:
             with self.blaming(element):
                 language = self.language_of(element)
                 if language == "feel":
-                    return self.or_juel(element, partial(self.feel, text), lambda: boxes.literal(juel(text)))
-                return boxes.literal(juel(text)) if language == "juel" else python.expression(text)
+                    return self.or_juel(element, partial(self.feel, text), lambda: boxes.literal(FOREIGN["juel"](text)))
+                return boxes.literal(FOREIGN[language](text)) if language in FOREIGN else python.expression(text)
         return None
 
     def feel(self, text: str) -> Box:
@@ -149,8 +159,8 @@ class Source:
         if text not in ("", "-"):
             with self.blaming(element):
                 language = self.language_of(element)
-                if language == "juel":
-                    return foreign_cell(text, juel(text), variable)
+                if language in FOREIGN:
+                    return foreign_cell(text, FOREIGN[language](text), variable)
                 if language == "python":
                     return python.cell(text, variable)
                 # Flowable writes `== "HIGH"`.
@@ -167,7 +177,3 @@ class Source:
             except ExpressionError as error:
                 (self.warn if self.is_loose else self.refuse)(element, str(error))
         return None
-
-
-def juel(text: str) -> Expression:
-    return compile_condition(text if text.startswith(OPENINGS) else f"${{{text}}}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 from bpmn.dmn.boxes import Box, made_of
@@ -9,6 +10,7 @@ from bpmn.dmn.cells import Cell
 from bpmn.dmn.running import evaluate_defined
 from bpmn.dmn.sieve import Sieve, positions_in
 from bpmn.dmn.types import ItemType
+from bpmn.expressions.operators import to_string
 from bpmn.feel import ExpressionError, Scope, Value, Variables
 from bpmn.feel.limits import spend
 from bpmn.feel.syntax import INPUT
@@ -36,6 +38,12 @@ class Output:
     name: str
     default: Box | None
     priorities: tuple[Value, ...]
+    makes_text: bool = False
+
+
+def as_text(value: Value) -> Value:
+    """As Camunda 7 does in a column of the type `string`."""
+    return to_string(value) if type(value) in (int, Decimal, bool) else value
 
 
 @dataclass(frozen=True)

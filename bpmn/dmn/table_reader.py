@@ -1,8 +1,9 @@
 """A decision table, read from XML."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import zip_longest
 
 from lxml.etree import _Element as Element
 
@@ -11,7 +12,7 @@ from bpmn.dmn.boxes import Box
 from bpmn.dmn.hit_policies import AGGREGATIONS, BY_PRIORITY, MULTIPLE_HIT, SINGLE_HIT
 from bpmn.dmn.python import may_be_spiffs
 from bpmn.dmn.source import Source, children, line_of, text_of
-from bpmn.dmn.table import Input, Output, Rule, Table
+from bpmn.dmn.table import Input, Output, Rule, Table, as_text
 from bpmn.dmn.type_reader import Types
 from bpmn.dmn.types import ItemType
 from bpmn.feel import Value, compile_expression
@@ -32,9 +33,13 @@ class TableReader:
             policy = "FIRST"  # as SpiffWorkflow runs it, and its users' last rows count on
         rows = children(element, "rule")
         is_local = any(LOCAL_TIME.search(text_of(cell)) for row in rows for cell in children(row, "inputEntry"))
-        inputs = tuple(self.input(column, is_local) for column in children(element, "input"))
+        tests = zip_longest(*(map(text_of, children(row, "inputEntry")) for row in rows), fillvalue="")
+        textual = {at for at, cells in enumerate(tests) if any('"' in cell for cell in cells)}
+        inputs = tuple(self.input(each, is_local, at in textual) for at, each in enumerate(children(element, "input")))
         columns = [(column, self.column_type(column, column, "outputValues")) for column in children(element, "output")]
         outputs = tuple(self.output(column, wanted, policy) for column, wanted in columns)
+        if len(outputs) > 1 and may_be_spiffs(self.source.root):
+            outputs = tuple(replace(output, name=output.name or output.label) for output in outputs)
         if policy not in SINGLE_HIT + MULTIPLE_HIT:
             refuse(element, f"the hit policy {policy} is not one of {', '.join(SINGLE_HIT + MULTIPLE_HIT)}")
         if aggregation and (aggregation not in AGGREGATIONS or policy != "COLLECT" or len(outputs) != 1):
@@ -54,9 +59,12 @@ class TableReader:
             ItemType(wanted.name if wanted else "of its column", wanted or "Any", allowed=listed) if listed else wanted
         )
 
-    def input(self, element: Element, is_local: bool) -> Input:
+    def input(self, element: Element, is_local: bool, is_textual: bool) -> Input:
         written = element.find("{*}inputExpression")
         box, wanted = self.source.expression(written) or boxes.NULL, self.column_type(element, written, "inputValues")
+        # The modeler fills in `string` unasked, so it counts only where the cells hold text.
+        if is_textual and self.makes_text(wanted):
+            box = boxes.mapped(box, as_text)
         if wanted:
             box = self.fitting(box, wanted, f"the input {box.text}")
         if is_local and self.source.is_loose:
@@ -64,6 +72,10 @@ class TableReader:
         listed = self.source.listed(element.find("{*}inputValues")) if self.source.is_loose else None
         label, variable = element.get("label") or text_of(written), element.get(INPUT_VARIABLE) or "cellInput"
         return Input(element.get("id", ""), label, box, variable, wanted, listed)
+
+    def makes_text(self, wanted: ItemType | None) -> bool:
+        is_camunda7 = self.source.platform == "Camunda Platform" and self.source.language != "python"
+        return is_camunda7 and wanted is not None and wanted.base == "string"
 
     def fitting(self, box: Box, wanted: ItemType, what: str) -> Box:
         """Only allowed values are enforced. A cell that meets a value of another type says so itself."""
@@ -82,7 +94,8 @@ class TableReader:
                 values = compile_expression(f"[{listed or next(inherited, '')}]")({})
                 priorities = values if type(values) is list else []
         default = self.result(element.find("{*}defaultOutputEntry"), wanted)
-        return Output(element.get("id", ""), element.get("label") or name, name, default, tuple(priorities))
+        label = element.get("label") or name
+        return Output(element.get("id", ""), label, name, default, tuple(priorities), self.makes_text(wanted))
 
     def result(self, element: Element | None, wanted: ItemType | None) -> Box | None:
         box = self.source.expression(element)

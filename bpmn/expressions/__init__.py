@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from bpmn.expressions.juel import OPENINGS, compile_juel, compile_names, compile_statement
+from bpmn.expressions.juel import OPENINGS
 from bpmn.expressions.methods import JavaCall
 from bpmn.expressions.programs import Program
+from bpmn.expressions.templates import compile_juel, compile_names, compile_statement
 from bpmn.feel import Expression, compile_tree, parse
 
 __all__ = ["OPENINGS", "JavaCall", "Program", "compile_condition", "compile_names", "compile_statement", "compile_text"]

@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bpmn.expressions import execution, spin
+from bpmn.expressions import decision_results, execution, spin
 from bpmn.expressions.methods import GETTER, JavaCall, find_method, is_known
 from bpmn.expressions.operators import BINARY, UNARY, element, to_boolean, to_string
-from bpmn.expressions.programs import Changes, Program
-from bpmn.feel import NOW, Expression, ExpressionError, Scope, Value
+from bpmn.feel import NOW, Expression, ExpressionError, Value
 from bpmn.feel.closures import binary, builtin, conditional, logic, outer_variable, unary
 from bpmn.feel.expression import Code, Frame
 from bpmn.feel.library.moments import now
-from bpmn.feel.limits import spend_on_text, spend_on_value, within_stack
 from bpmn.feel.names import Route
 from bpmn.feel.scanner import Cursor
 
@@ -35,75 +33,8 @@ LITERAL_ARGUMENT = re.compile(rf"(?:{STRING.pattern})\s*[,)]", re.DOTALL)
 BEAN = re.compile(r"\w+(Service|Bean|Delegate|Helper|Repository|Resolver|Utils?)")
 
 
-@within_stack()
-def compile_juel(text: str) -> Expression:
-    """One `${...}` alone gives its value; with text around it, or with none at all, the result is text."""
-    if not OPENING.search(text):
-        return Expression(text, constant(text), metered=False)
-    parser = Parser(text)
-    return Expression(text, combined(parser.template()), parser.reads)
-
-
-@within_stack()
-def compile_statement(text: str, in_task: bool = False, for_effect: bool = False) -> Program:
-    """An expression that may also set variables, and `in_task` speak of `task`.
-
-    If it is run only `for_effect`, any method that it calls on a name must be a bean's.
-    """
-    parser = Parser(text, may_write=True, in_task=in_task)
-    expression = Expression(text, combined(parser.template()), parser.reads)
-    if for_effect and parser.calls and not parser.writes:
-        raise parser.java_call(parser.calls[0])
-
-    def run(scope: Scope) -> Changes:
-        changes = Changes()
-        changes.value = expression({**scope, execution.CHANGES: changes})
-        return changes
-
-    sets = None if None in parser.writes else frozenset(filter(None, parser.writes))
-    return Program(text, run, None if parser.reads_any else expression.names, sets)
-
-
-@within_stack()
-def compile_names(text: str) -> Expression:
-    """`leads,${teams}` as one list. Each part between commas may give a name, names with commas, or a list."""
-    parser = Parser(text)
-    groups: list[list[str | Code]] = [[]]
-    for part in parser.template():
-        first, *others = part.split(",") if isinstance(part, str) else [part]
-        groups[-1].append(first)
-        groups += [[other] for other in others]
-    codes = [combined(group) for group in groups]
-
-    def run(frame: Frame) -> list[Value]:
-        names: list[Value] = []
-        for value in (code(frame) for code in codes):
-            more = value.split(",") if type(value) is str else value if type(value) is list else [value]
-            spend_on_value(more)
-            names += more
-        return names
-
-    return Expression(text, run, parser.reads)
-
-
-def combined(parts: Sequence[str | Code]) -> Code:
-    codes = [part for part in parts if not isinstance(part, str)]
-    if len(codes) == 1 and not any(part.strip() for part in parts if isinstance(part, str)):
-        return codes[0]
-    return joined([constant(part) if isinstance(part, str) else part for part in parts])
-
-
 def constant(value: Value) -> Code:
     return lambda _: value
-
-
-def joined(parts: Sequence[Code]) -> Code:
-    def run(frame: Frame) -> str:
-        texts = [to_string(part(frame)) for part in parts]
-        spend_on_text(sum(map(len, texts)))
-        return "".join(texts)
-
-    return run
 
 
 def variable(name: str) -> Code:
@@ -127,6 +58,8 @@ class Call(NamedTuple):
 
 class Parser(Cursor):
     blank = re.compile(r"\s*")
+    infix, prefix, spellings = INFIX, PREFIX, WORDS
+    truth = staticmethod(to_boolean)
 
     def __init__(self, text: str, may_write: bool = False, in_task: bool = False) -> None:
         super().__init__(text)
@@ -174,25 +107,29 @@ class Parser(Cursor):
         if self.take("?"):
             then = self.expression()
             self.expect(":")
-            code = conditional(unary(to_boolean, code), then, self.expression())
+            code = conditional(unary(self.truth, code), then, self.expression())
         self.depth -= 1
         return code
 
     def operation(self, above: int) -> Code:
         code = self.operand()
-        while (infix := self.look(INFIX)) and PRECEDENCE[symbol := WORDS.get(infix[0], infix[0])] > above:
+        while (infix := self.look(self.infix)) and PRECEDENCE[symbol := self.spellings.get(infix[0], infix[0])] > above:
             self.move_to(infix.end())
-            right = self.operation(PRECEDENCE[symbol])
-            if symbol in BINARY:
-                code = binary(BINARY[symbol], code, right)
-            else:
-                code = logic([unary(to_boolean, code), unary(to_boolean, right)], decisive=symbol == "||")
+            code = self.operated(symbol, code, self.operation(PRECEDENCE[symbol]))
         return code
 
+    def operated(self, symbol: str, left: Code, right: Code) -> Code:
+        if symbol in BINARY:
+            return binary(BINARY[symbol], left, right)
+        return logic([unary(to_boolean, left), unary(to_boolean, right)], decisive=symbol == "||")
+
+    def negated(self, symbol: str, code: Code) -> Code:
+        return unary(UNARY[symbol], code)
+
     def operand(self) -> Code:
-        if prefix := self.read(PREFIX):
+        if prefix := self.read(self.prefix):
             self.descend()
-            code = unary(UNARY[WORDS.get(prefix[0], prefix[0])], self.operand())
+            code = self.negated(self.spellings.get(prefix[0], prefix[0]), self.operand())
             self.depth -= 1
             return code
         start, root = self.position, self.look(NAME)
@@ -208,8 +145,14 @@ class Parser(Cursor):
                 code = self.method(code, path, name, start)
                 path += f".{name}"
             else:
+                code = self.property(code, path, name)
                 path += f".{name}"
-                code = binary(element, code, constant(name))
+
+    def property(self, base: Code, path: str, name: str) -> Code:
+        getter = f"get{name[0].upper()}{name[1:]}"
+        if path.partition(".")[0] == decision_results.NAME and (getter, 0) in decision_results.METHODS:
+            return builtin(find_method(getter, 0), [base])
+        return binary(element, base, constant(name))
 
     def method(self, receiver: Code, path: str, name: str, start: int) -> Code:
         arguments = self.arguments()

@@ -7,7 +7,7 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import Any, TypeAlias
 
-from bpmn.expressions import spin
+from bpmn.expressions import decision_results, spin
 from bpmn.expressions.operators import BINARY, to_number, to_string
 from bpmn.feel import Expression, ExpressionError, Value, YearsMonths, to_json
 from bpmn.feel.arithmetic import ARITHMETIC
@@ -190,6 +190,8 @@ for part, spellings in (DATE_PARTS | TIME_PARTS).items():
         owners = (date, datetime) if part in DATE_PARTS else (datetime,)
         on(f"get{name}", 0, attrgetter(part), *owners)
         on(f"with{name}", 1, with_parts(part), *owners)
+
+METHODS |= decision_results.METHODS
 
 on("prop", 1, spin.prop, dict, str)
 on("hasProp", 1, spin.has_prop, dict, str)

@@ -16,3 +16,5 @@ class FormSource:
     file: str | None = None
     """Or else a form-js form or a JSON Schema, deployed with the diagram."""
     ui_file: str | None = None
+    above: tuple[Variables, ...] = ()
+    """Components to show above those of a JSON Schema."""

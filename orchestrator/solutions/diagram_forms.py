@@ -51,11 +51,12 @@ def _schema(diagram: str, source: FormSource, files: Mapping[str, bytes], warnin
         return schema | {"id": source.key}
     ui = read(source.ui_file)
     try:
-        return from_json_schema(source.key, schema, ui, lambda message: warn(f"in {source.file}: {message}"))
+        form = from_json_schema(source.key, schema, ui, lambda message: warn(f"in {source.file}: {message}"))
     except Rejection as rejection:
         # The process can still run, and a service token can complete this task.
         warn(f"{source.file} cannot be shown as a form: {rejection}")
         return None
+    return form | {"components": [*source.above, *form["components"]]}
 
 
 def _nearest(diagram: str, name: str, files: Mapping[str, bytes]) -> str | None:

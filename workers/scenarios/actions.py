@@ -97,7 +97,8 @@ def work(stage: Stage, step: Step) -> None:
 def stand_in(stage: Stage, step: Step) -> None:
     places = stage.script.job_names.find(step.cell)
     elements = [stage.script.elements[place] for place in places]
-    if not any(isinstance(part.work, Job) for element in elements for part in (element, *element.hooks)):
+    works = [each.work for each in elements] + [hook.work for each in elements for hook in each.hooks]
+    if not any(isinstance(work, Job) for work in works):
         raise Mismatch(step.cell, "this element has no job, and only a worker can be stood in for")
     stage.stand_ins |= dict.fromkeys(places, result_in(step))
     stage.settle()

@@ -71,9 +71,19 @@ class ThrowEvent(Spec):
                 token.workflow.effects.append(sent)
             if isinstance(sent, SignalSent):
                 _broadcast(token, sent)
-        if token.alive and Terminate() in self.element.throws:
+        if token.alive and Terminate(whole=True) in self.element.throws:
+            self._terminate_all(token)
+        elif token.alive and Terminate() in self.element.throws:
             token.scope.clear(but=token)
         return True
+
+    def _terminate_all(self, token: Token) -> None:
+        root = token.workflow.tasks[0]
+        # The root ends at an element of its own: this one, or the call that led here.
+        last = next(outer for outer in token.outwards() if outer.id > 0 and not outer.call)
+        self.leave_early(token)
+        root.clear()
+        root.task_spec.inner_left(root, last)
 
     def collect(self, token: Token) -> None:
         if Raised("cancel") in self.element.throws:

@@ -52,7 +52,9 @@ class LoopBody(Body[StandardLoop]):
 
 class MultiInstanceBody(Body[MultiInstance]):
     def execute(self, token: Token) -> bool:
-        items, total = self._items(token)
+        collection = self._collection(token)
+        items = list(collection.values()) if isinstance(collection, dict) else collection
+        total = self._total(token, items)
         if total > token.workflow.limits.items:
             raise Fault(f"a multi-instance may have {token.workflow.limits.items:,} items at most, not {total:,}")
         notes: Variables = {"total": total, "started": 0, "completed": 0}
@@ -60,6 +62,8 @@ class MultiInstanceBody(Body[MultiInstance]):
             notes["items"] = items
         if self.loop.output:
             notes["outputs"] = [None] * total
+            if isinstance(collection, dict):
+                notes["keys"] = list(collection)
         weight = scopes.weigh(notes)
         scopes.make_room(token, weight)
         scopes.charge(token, weight)
@@ -67,18 +71,22 @@ class MultiInstanceBody(Body[MultiInstance]):
         self._fill(token)
         return not total
 
-    def _items(self, token: Token) -> tuple[list[Value] | None, int]:
-        loop = self.loop
-        total = readings.count("the loop cardinality", loop.count, token) if loop.count else None
-        if loop.collection is None:
-            return None, total or 0
+    def _collection(self, token: Token) -> list[Value] | Variables | None:
+        if self.loop.collection is None:
+            return None
         scope = scopes.view(token)
-        items = loop.collection(scope)
-        if type(items) is not list:
-            raise readings.unfit("the collection", "a list", loop.collection, items, scope)
-        if total is not None and total > len(items):
+        found = self.loop.collection(scope)
+        if type(found) is list or (type(found) is dict and self.loop.takes_dict):
+            return found
+        raise readings.unfit("the collection", "a list", self.loop.collection, found, scope)
+
+    def _total(self, token: Token, items: list[Value] | None) -> int:
+        if self.loop.count is None:
+            return len(items or ())
+        total = readings.count("the loop cardinality", self.loop.count, token)
+        if items is not None and total > len(items):
             raise Fault(f"the loop cardinality is {total}, but the collection has {len(items)} items")
-        return items, len(items) if total is None else total
+        return total
 
     def _fill(self, token: Token) -> None:
         loop, notes = self.loop, token.internal_data
@@ -125,7 +133,9 @@ class MultiInstanceBody(Body[MultiInstance]):
     def collect(self, token: Token) -> None:
         if self.loop.output_collection:
             scopes.charge(token, -token.weight)
-            scopes.write(token.scope, {self.loop.output_collection: token.internal_data["outputs"]})
+            notes = token.internal_data
+            outputs = dict(zip(notes["keys"], notes["outputs"], strict=False)) if "keys" in notes else notes["outputs"]
+            scopes.write(token.scope, {self.loop.output_collection: outputs})
 
 
 def _counters(prefix: str, total: int, completed: int, active: int) -> Variables:

@@ -11,6 +11,7 @@ from lxml import etree
 
 from bpmn.errors import InvalidFiles
 from bpmn.expressions import compile_statement, compile_text
+from bpmn.expressions.lookalikes import compile_lookalike
 from bpmn.expressions.methods import METHODS
 from bpmn.feel import NOW, ExpressionError, dumps, from_python
 from bpmn.scripts import compile_python, compile_python_script
@@ -57,6 +58,8 @@ def test_any_juel_gives_a_storable_value_or_an_expression_error(source, cut, noi
             dumps(from_python(compile_text(text)(SCOPE)))
         with suppress(ExpressionError):
             compile_statement(text, in_task=True).run(SCOPE)
+        with suppress(ExpressionError):
+            dumps(from_python(compile_lookalike(text[2:-1])(SCOPE)))
 
 
 WORDS = (

@@ -70,7 +70,7 @@ def test_a_process_lists_its_elements_starts_and_references():
         (p().task("x", loop=d.tag("multiInstanceLoopCharacteristics")), "x", "needs a collection"),
         (p().task("x", extensions=d.tag("camunda:executionListener", event="end")), "x", "a listener needs a class"),
         (p().catch("x", d.condition("${risk.exceeds(limit)}")), "x", "only a worker can work out"),
-        (p().task("x", attributes={"camunda:terminateAll": "true"}), "x", "terminateAll"),
+        (p().task("x", attributes={"camunda:rules": "discount"}), "x", "camunda:rules"),
         (
             p().add("callActivity", "x", calledElement="q", **{"camunda:calledElementBinding": "version"}),
             "x",

@@ -1,8 +1,10 @@
+import json
 from decimal import Decimal
 from xml.sax.saxutils import escape
 
 from bpmn.diagram import read_diagram
 from bpmn.engine import effects as fx
+from orchestrator.solutions.diagram_forms import forms_of_diagram
 from tests.support import diagrams as d
 from tests.support.dialects import given, job, p, work
 from tests.support.engine import start
@@ -114,3 +116,33 @@ def test_a_data_store_is_read_and_written_by_a_worker():
 
     assert job(run).topic == "books.read"
     assert (job(work(run, books=[1])).topic, given(run)["books"]) == ("books.write", [1, 2])
+
+
+def test_a_multi_instance_over_a_dict_keeps_its_keys():
+    parts = d.tag("loopDataInputRef", "prices") + d.tag("loopDataOutputRef", "doubled")
+    parts += d.tag("inputDataItem", id="price") + d.tag("outputDataItem", id="twice")
+    diagram = script(p(), "s", "twice = price * 2", loop=d.tag("multiInstanceLoopCharacteristics", parts))
+
+    assert start(spiff(diagram), prices={"tea": 2, "pie": 5}).variables()["doubled"] == {"tea": 4, "pie": 10}
+
+
+def test_a_condition_holds_as_it_would_after_pythons_if():
+    xml = spiff(p().exclusive("g").when("errors").end("some").at("g").otherwise().end("none"))
+
+    assert [start(xml, errors=errors).ended_at() for errors in (["x"], [], None)] == ["some", "none", "none"]
+
+
+def test_instructions_are_shown_as_the_tasks_form_or_above_it():
+    def read(text, more=""):
+        extensions = d.tag("s:instructionsForEndUser", text) + more
+        diagram = read_diagram("p.bpmn", spiff(p().add("manualTask", "x", extensions=extensions)))
+        files = {"ask.json": b'{"properties": {"days": {"type": "integer"}}}'}
+        [(artifact, _)] = forms_of_diagram("p.bpmn", diagram.forms, files, diagram.warnings)
+        return [
+            part.get("text") or part["key"] for part in json.loads(artifact.content)["components"]
+        ], diagram.warnings
+
+    named = d.tag("s:properties", d.tag("s:property", name="formJsonSchemaFilename", value="ask.json"))
+    assert read("# Call {{ name }}") == (["# Call {{ name }}"], [])
+    assert read("Call", named) == (["Call", "days"], [])
+    assert "Jinja" in read("{% if late %}Hurry{% endif %}")[1][0].message
