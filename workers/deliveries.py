@@ -21,7 +21,7 @@ from orchestrator.processes.writes import storable
 from orchestrator.rules import Event
 from orchestrator.rules.times import DEFAULT_ZONE
 from orchestrator.rules.topics import Call, Post
-from workers.builtin import http
+from workers.builtin.http import Request, send
 from workers.extensions import BUILT_IN_PROVIDERS, Registry, load_providers, unregistered
 
 logger = logging.getLogger(__name__)
@@ -53,8 +53,8 @@ def deliver_some(reaches_outside: bool = True) -> bool:
 
 def post(route: Post, event: Event, body: Variables) -> None:
     key = blake2b(f"{event.type} {event.id}".encode(), digest_size=16).hexdigest()
-    reply, _, summary = http.send(
-        http.Request(route.url, "POST", body=body, credential=route.credential, timeout_s=TIMEOUT_S), key
+    reply, _, summary = send(
+        Request(route.url, "POST", body=body, credential=route.credential, timeout_s=TIMEOUT_S), key
     )
     if reply.status >= HTTPStatus.MULTIPLE_CHOICES:
         raise Rejection(summary)

@@ -1,9 +1,9 @@
 """What a rule file may call besides FEEL's own functions: `score`, and the Python functions that it names."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import cache
 from itertools import chain
-from typing import NoReturn
 
 from django.conf import settings
 
@@ -61,14 +61,17 @@ def functions_with(model_named: Callable[[str], Model | None], rules: RuleSet) -
 
     known = load_functions() | {SCORE: score}
     counts = count_arguments(chain(*rules.rules.values()), rules.functions)
-    return {name: function_named(name, known.get(name), counts.get(name)) for name in rules.functions}
+    return {name: function_named(name, known.get(name), counts.get(name, 1)) for name in rules.functions}
 
 
-def function_named(name: str, python: Callable[..., object] | None, arguments: int | None) -> Function:
-    """It takes as many as the file gives it, so that one which is missing or does not fit fails aloud."""
+def function_named(name: str, python: Callable[..., object] | None, count: int) -> Function:
+    """It takes as many arguments as the file gives it, so that one which is missing or does not fit fails aloud."""
 
-    def fail(*_: object) -> NoReturn:
-        raise ExpressionError(unregistered("function", name))
+    def call(*arguments: object) -> object:
+        if python is None:
+            raise ExpressionError(unregistered("function", name))
+        # They may be a window's own events.
+        return python(*deepcopy(arguments))
 
-    function = as_function(python or fail)
-    return function if arguments is None else Function(tuple(map(str, range(arguments))), function.call)
+    call.__name__ = name
+    return Function(tuple(map(str, range(count))), as_function(call).call)

@@ -43,7 +43,7 @@ class Follower:
         last = min(filter(None, (end, monitor.position + self.size, reign_end, stretch_end)))
         rules = rules_of(version).rule_set if version else None
         if version is None or rules is None:
-            move_on(monitor, {"position": reign_end or end, "error": None})
+            move_on(monitor, {"position": reign_end or end, "error": None, "stalls": 0})
             return
         started = monotonic()
         evaluator, past = self.begin(monitor, stamp, version, rules)

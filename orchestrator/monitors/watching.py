@@ -21,6 +21,7 @@ from orchestrator.monitors import ticks
 from orchestrator.monitors.committing import Replaced
 from orchestrator.monitors.following import BATCH_FIRST, Follower
 from orchestrator.monitors.models import Monitor
+from orchestrator.monitors.progress import log_end
 from orchestrator.processes.writes import storable
 from orchestrator.rules.derivations import RuleSet
 
@@ -132,7 +133,7 @@ class Watchers:
         is_seized = monitor.holder not in ("", self.name)
         commits = monitor.commits + is_seized
         # That batch may have been too long for any lease. So each who seizes it in a row does less, in more time.
-        stalls = min(monitor.stalls + 1, STALLS_MAX) if is_seized else 0
+        stalls = min(monitor.stalls + (is_seized and monitor.position < log_end()), STALLS_MAX)
         until = now + LEASE * 2 ** max(stalls - 1, 0)
         free = Q(holder=self.name) | Q(held_until=None) | Q(held_until__lte=now)
         unchanged = Monitor.objects.filter(free, id=monitor.id, commits=monitor.commits)
@@ -140,6 +141,6 @@ class Watchers:
             return False
         if is_seized:
             logger.warning("took over the rules of %s from %s, whose lease had run out", monitor.key, monitor.holder)
-            self.followers[monitor.id].size = max(1, BATCH_FIRST >> 2 * (stalls - 1))
+            self.followers[monitor.id].size = max(1, BATCH_FIRST >> 2 * max(stalls - 1, 0))
         monitor.commits, self.has_held = commits, True
         return True

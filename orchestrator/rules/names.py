@@ -115,6 +115,8 @@ def member_of(shape: Shape, member: str) -> Shape:
 
 
 def result_of(function: str, arguments: list[Shape]) -> Shape:
+    if function in ("distance", "within") and (len(arguments) != 2 or isinstance(arguments[0], str)):
+        raise ExpressionError(f"{function} needs a point and one more value, as in {function}(event.location, home)")
     item = item_of(arguments[0]) if len(arguments) == 1 else None
     if function in OF_NUMBERS and item not in (None, "number"):
         raise ExpressionError(f"{function} needs numbers, but gets {words(item)} for each item; name a number field")
@@ -130,6 +132,8 @@ def operated(operator: str, left: Shape, right: Shape) -> Shape:
         return "boolean"
     if is_known and left != right and {words(left), words(right)} & {"a string", "a boolean", "a list", "a context"}:
         raise ExpressionError(f"`{operator}` cannot combine {words(left)} with {words(right)}")
+    if operator == "-" and left == right and left in ("date", "date and time"):
+        return "days and time duration"
     return left if left == right and left in ("number", "string") else None
 
 

@@ -148,6 +148,6 @@ def count_arguments(rows: Iterable[Row], functions: Collection[str]) -> dict[str
                 if isinstance(node, Call) and isinstance(node.function, Name) and node.function.name in functions:
                     name, given = node.function.name, len(node.arguments)
                     if node.keywords or given != counts.setdefault(name, 2 if name == SCORE else given):
-                        how = 'as in score("model", {amount: event.amount})' if name == SCORE else "as elsewhere"
-                        raise MistakeError(row.line, f"give `{name}` its arguments by position, as many {how}")
+                        how = 'as in score("model", {amount: event.amount})' if name == SCORE else "as many each time"
+                        raise MistakeError(row.line, f"give `{name}` its arguments by position, {how}")
     return counts

@@ -19,6 +19,7 @@ from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
 from orchestrator.rules.event_types import EventType
 from orchestrator.rules.features import FeatureSet
+from orchestrator.rules.hints import with_hint
 from orchestrator.rules.parameters import Parameter, read_parameter
 from orchestrator.rules.planning import Planner
 from orchestrator.rules.rows import SCORE, count_arguments, derived_type, infer_kinds, read_rule
@@ -93,7 +94,10 @@ def read_rules(file: str, content: bytes) -> RuleFile:
     try:
         return read_sections(file, read_document(content))
     except MistakeError as mistake:
-        raise InvalidFiles([Finding(file, str(mistake), line=mistake.line)]) from None
+        findings = [Finding(file, str(mistake), line=mistake.line)]
+    except InvalidFiles as invalid:
+        findings = list(invalid.findings)
+    raise InvalidFiles([replace(each, message=with_hint(each.message, content, each.line)) for each in findings])
 
 
 def read_sections(file: str, root: Entry) -> RuleFile:

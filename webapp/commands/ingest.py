@@ -14,6 +14,7 @@ from bpmn.feel import parse_duration
 from orchestrator import monitors
 from orchestrator.database import prepare
 from orchestrator.events import event_types
+from orchestrator.events.loads import open_load
 from orchestrator.ingestion import Load, Tally, lay_out
 from orchestrator.processes.outcomes import Outcome
 from orchestrator.tables import Spelling, open_table
@@ -106,11 +107,11 @@ def command(
 
 
 def _run(load: Load, name: str, reporter: Reporter, endings: Endings | None, publish: bool) -> None:
-    with reporter.bar, passing_watchers() as watchers:
+    with reporter.bar, open_load(name), passing_watchers() as watchers:
         reporter.begin("Reading")
         load.read(reporter.reached)
         reporter.begin("Deciding" if endings else "Logging", load.rows.total + load.labels.total)
-        for positions in load.log(publish=publish):
+        for positions in load.log(publish=publish, load=name):
             if endings:
                 endings.add(settle(positions, reporter.say_now_and_then, watchers))
             reporter.reached(load.rows.done + load.labels.done)
