@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 from html import unescape
+from itertools import product
 
 import pytest
 from django.db import connection
@@ -311,3 +312,23 @@ def test_no_page_asks_more_of_the_database_as_instances_and_items_grow(rig, admi
         return counts
 
     assert queries(2) == queries(12)
+
+
+def test_an_edited_address_or_form_is_answered_and_never_crashes(rig, admin):
+    run = started(rig, deciding("a"))
+    deploy(rig, process("a").end())
+    version, here = run.stored().version_id, f"instances/{run.id}"
+    asked = [
+        (admin.get, "instances", {}, "process version cause topic started_since started_until where layer id"),
+        (admin.get, here, {}, "step leg before"),
+        (admin.get, "batches/new", {"kind": "retry"}, "kind id version"),
+        (admin.get, "migration", {"source": version}, "source target map"),
+        (admin.get, "people", {}, "role page"),
+        (admin.get, "audit", {}, "since text"),
+        (admin.post, "migration/dry-run", {"source": version}, "map renew so_far"),
+        (admin.post, f"{here}/repair", {}, "move scope"),
+    ]
+
+    for ask, path, given, names in asked:
+        for name, odd in product(names.split(), ("\0", "9" * 30, "0001-01-01T00:00+14:00")):
+            assert ask(f"/operate/{path}", given | {name: odd}).status_code < 500, (path, name, odd)

@@ -1,5 +1,6 @@
 """An admin's stories, in Chromium against the real server."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -14,6 +15,7 @@ from orchestrator.processes import (
     SendMessage,
     SetVariables,
     StartProcess,
+    SuspendInstance,
     apply,
     apply_one,
     leases,
@@ -70,6 +72,11 @@ def test_an_outage_leaves_5000_incidents_and_three_clicks_retry_them(visit):
     expect(page.get_by_role("heading", level=1)).to_contain_text("Finished", timeout=120_000)
     expect(page.get_by_role("link", name="Done 5,000")).to_be_visible()
     check_page(page, "operate-batch")
+    page.get_by_role("link", name="Batches").first.click()
+    check_page(page, "operate-batches")
+    page.goto(f"/operate/instances/{other}")
+    expect(page.locator(".djs-shape.failed")).to_have_attribute("data-element-id", "size")
+    check_page(page, "operate-incident")
     assert [incident.instance_id for incident in Incident.objects.filter(resolved_at=None)] == [other]
     assert Job.objects.exclude(available_at=None).count() == 5000
 
@@ -162,9 +169,12 @@ def test_a_list_updates_but_not_under_the_cursor_and_keeps_what_is_typed(visit):
 
     page.get_by_role("button", name="Add a condition").click()
     page.keyboard.type("amount > 850\n")
+    expect(page).to_have_url(re.compile("where=amount"))
     expect(rows).to_have_count(2)
     check_page(page, "operate-process")
     rows.first.get_by_role("checkbox").check()
+    apply_one(SuspendInstance(1))
+    expect(rows.last).to_contain_text("Suspended")
     page.get_by_role("button", name="Suspend…").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Suspend 1 instance?")
 
@@ -196,6 +206,7 @@ def test_the_other_pages_pass_axe_and_a_token_is_shown_once(visit):
         "message": "messages/1",
         "heat": "instances?process=card_fraud&layer=frequency",
         "scores": f"instances/{flagged.id}#tab=scores",
+        "case": f"instances/{Instance.objects.filter(process='fraud_case').first().id}",
         "decisions": f"instances/{flagged.id}?#tab=decisions",
     }
     for name, path in pages.items():

@@ -120,3 +120,18 @@ def test_a_dry_run_goes_on_in_parts_and_the_batch_takes_only_what_it_covered(rig
     assert [blocker[1:] for blocker in whole["blockers"]] == [(2, [runs[0].id, runs[2].id])]
     assert [run.waiting_at() for run in runs] == [{"new"}, {"first"}, {"new"}]
     assert Batch.objects.get().total == 3
+
+
+def test_a_called_instance_is_repaired_in_its_own_scope(rig, admin):
+    deploy(rig, process("inner").user_task("look").user_task("again").end())
+    outer = started(rig, process("outer").call("ask", "inner", inputs={"given": "=7"}).end(), sum=1)
+    [inner] = rig.runs("inner")
+    page = admin.get(f"/operate/instances/{inner.id}/repair")
+
+    reviewed_and_applied(
+        admin, inner, filled(page, [f"cancel {page.context['bench'].only_token}", "after look"], given="8")
+    )
+
+    assert (inner.variables["given"], inner.waiting_at(), outer.variables) == (8, {"again"}, {"sum": 1})
+    latest = admin.get(f"/operate/instances/{outer.id}").context["history"][0]
+    assert (latest.entry.phrase, [each.id for each in latest.others]) == ("Repaired", [inner.id])
