@@ -61,7 +61,7 @@ def desk(wave: Wave, commands: list[RepairInstance]) -> Callable[[RepairInstance
         changes = tuple(within(call, change) for change in command.changes)
 
         def account(done: Sequence[effects.Effect]) -> Variables:
-            moves = [described(change) for change in changes if not isinstance(change, orders.SetVariables)]
+            moves = [described(change, done) for change in changes if not isinstance(change, orders.SetVariables)]
             return {"moves": moves, "variables": [asdict(change) for change in variable_changes(before, done)]}
 
         return difference(before, wave.step(root, orders.Modify(changes), command, account))
@@ -76,8 +76,10 @@ def within(call: int, change: orders.SetVariables | orders.Move) -> orders.SetVa
     return change if isinstance(change, orders.CancelToken) else replace(change, call=change.call or call)
 
 
-def described(move: orders.Move) -> Variables:
+def described(move: orders.Move, done: Sequence[effects.Effect]) -> Variables:
     told = {name: value for name, value in asdict(move).items() if value and not name.endswith("variables")}
+    if isinstance(move, orders.CancelToken):
+        told |= {"element": e.element for e in done if isinstance(e, effects.ElementLeft) and e.token == move.token}
     return {"move": type(move).__name__} | told
 
 

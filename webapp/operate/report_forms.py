@@ -73,4 +73,6 @@ def search_of(parameters: QueryDict) -> Search:
     if len(written) > CONDITIONS_MAX:
         raise Rejection(f"a search may have {CONDITIONS_MAX} conditions at most")
     ended = Period(since, until) if since or until else None
+    # It refuses years that cannot be, and an end before the beginning.
+    Period(given["started_since"], given["started_until"])
     return Search(**given, ended=ended, conditions=tuple(map(parse_condition, written)))

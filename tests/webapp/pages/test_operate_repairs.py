@@ -134,4 +134,5 @@ def test_a_called_instance_is_repaired_in_its_own_scope(rig, admin):
 
     assert (inner.variables["given"], inner.waiting_at(), outer.variables) == (8, {"again"}, {"sum": 1})
     latest = admin.get(f"/operate/instances/{outer.id}").context["history"][0]
+    assert latest.entry.remarks[0].endswith(" look")
     assert (latest.entry.phrase, [each.id for each in latest.others]) == ("Repaired", [inner.id])

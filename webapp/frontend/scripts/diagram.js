@@ -92,7 +92,7 @@ class ProcessDiagram extends HTMLElement {
       const seen = outer[side] / scale;
       if (seen >= inner[side]) return inner[axis] - (seen - inner[side]) / 2;
       const around = shape[axis] + (shape[side] - seen) / 2;
-      return Math.min(Math.max(around, inner[axis] - MARGIN), inner[axis] + inner[side] + MARGIN - seen);
+      return Math.min(Math.max(around, inner[axis] - MARGINS[side]), inner[axis] + inner[side] + MARGINS[side] - seen);
     };
     canvas.viewbox({ x: start("x", "width"), y: start("y", "height"), width: outer.width / scale, height: outer.height / scale });
   }
