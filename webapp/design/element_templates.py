@@ -189,6 +189,9 @@ def zeebe_properties(topic: Topic) -> list[Json]:
     found = [hidden(f"casewright.{topic.name}", type="zeebe:taskDefinition", property="type")]
     if topic.header:
         found.append(entry(topic.header, 8, type="zeebe:taskHeader", key=topic.header.name))
+    if topic.context:
+        # Else the members would join those of a process variable of that name, which could then steer the call.
+        found.append(hidden("={}", type="zeebe:input", name=topic.context))
     for field in topic.inputs:
         found.append(entry(field, 8, type="zeebe:input", name=f"{topic.context}.{field.name}".lstrip(".")))
     return found

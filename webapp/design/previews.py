@@ -14,6 +14,6 @@ def preview_of(version: Version) -> dict[str, object]:
             return {"form": viewers.filled_form(catalog.form_of(version), {})}
         case Kind.DECISION:
             return {"decisions": decisions.plain(catalog.decision_of(version))}
-        case Kind.RULES:
+        case Kind.RULES | Kind.CALENDAR:
             return {"source": version.content().decode(errors="replace")}
     return {"model": catalog.model_of(version)}

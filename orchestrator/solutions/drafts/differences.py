@@ -26,6 +26,15 @@ TEXT_SUFFIXES = (".bpmn", ".bpmn2", ".dmn", ".xml", ".form", ".json", ".yaml", "
 LINES_ALIGNED_MAX = 2000
 # Where things are drawn, and what only repeats the ends of the flows.
 UNSAID = ("BPMNDiagram", "DMNDI", "incoming", "outgoing", "sourceRef", "targetRef")
+# An editor leaves out what is the default.
+DEFAULTS = {
+    "cancelActivity": "true",
+    "isInterrupting": "true",
+    "eventGatewayType": "Exclusive",
+    "hitPolicy": "UNIQUE",
+    "typeLanguage": "http://www.w3.org/2001/XMLSchema",
+    "expressionLanguage": "http://www.w3.org/1999/XPath",
+}
 # These have ids, but read best as a part of what holds them.
 INNER = ("Entry", "Expression", "Definition", "Values", "Requirement", "Characteristics", "Condition", "variable")
 
@@ -109,7 +118,8 @@ def elements_in(file: str, content: bytes) -> dict[str, Item]:
         if key := path and (attributes.pop("key", "") or attributes.pop("target", "") or attributes.pop("name", "")):
             path = f"{path} {key}"
         said = {"": (tag.text or "").strip(), **attributes, "id": "", "exporter": "", "exporterVersion": ""}
-        said = {name: value for name, value in said.items() if value} or ({"": "present"} if not len(tag) else {})
+        said = {name: value for name, value in said.items() if value and value != DEFAULTS.get(name)}
+        said = said or ({} if len(tag) else {"": "present"})
         facts |= {f"{path} {name}".strip(): value for name, value in said.items() if path or name}
         counts: dict[str, int] = {}
         for child in tag.iterchildren(etree.Element):

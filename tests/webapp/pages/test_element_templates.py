@@ -11,7 +11,7 @@ from orchestrator.solutions.drafts import editing
 from tests.support.diagrams import process, timer
 from tests.support.drafts import draft_of
 from tests.support.programs import ROOT, require_program
-from tests.support.studio import check_editor, opened, saving, settled, shape
+from tests.support.studio import check_editor, opened, settled, shape
 from webapp.design.element_templates import SETTINGS, TOPICS, templates_for
 from workers.handlers import load_handlers
 
@@ -103,8 +103,6 @@ def test_a_diagram_filled_in_through_each_template_does_what_they_say(rig, visit
             entry = page.locator("[data-entry-id^=custom-entry]", has=page.get_by_text(label, exact=True))
             entry.get_by_role("textbox").fill(text)
             entry.get_by_role("textbox").blur()
-    with saving(page):
-        page.locator("#bio-properties-panel-name").fill("The last change")
     settled(page)
     check_editor(page, f"studio-template-{camunda}")
 

@@ -30,7 +30,7 @@ edit(async (changed) => {
   });
   const { warnings } = await modeler.importXML(setup.text);
   modeler.on("commandStack.changed", changed);
-  modeler.on("elementTemplates.select", ({ element }) => chooseTemplate(modeler.get("elementTemplates"), element));
+  modeler.on("elementTemplates.select", ({ element }) => chooseTemplate(modeler, element));
   new ResizeObserver(() => modeler.get("canvas").resized()).observe(surface);
   fit(modeler);
   return {
@@ -44,13 +44,20 @@ edit(async (changed) => {
   };
 });
 
-function chooseTemplate(templates, element) {
+function chooseTemplate(modeler, element) {
+  const templates = modeler.get("elementTemplates");
   const dialog = document.getElementById("templates");
   const fitting = templates.getLatest(element);
   for (const button of dialog.querySelectorAll("[data-template]")) {
     const template = fitting.find(({ id }) => id === button.dataset.template);
     button.hidden = !template;
-    button.onclick = () => templates.applyTemplate(element, template);
+    button.onclick = () => (template.entriesVisible ? link(modeler, element, template) : templates.applyTemplate(element, template));
   }
   dialog.showModal();
+}
+
+// Applying a template clears all that it does not mention, such as a task's form. One that only adds fields is just named.
+function link(modeler, element, { id, version }) {
+  const prefix = setup.camunda === 8 ? "zeebe" : "camunda";
+  modeler.get("modeling").updateProperties(element, { [`${prefix}:modelerTemplate`]: id, [`${prefix}:modelerTemplateVersion`]: version });
 }
