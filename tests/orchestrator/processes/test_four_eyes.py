@@ -191,3 +191,19 @@ def test_the_maker_is_barred_in_a_called_process_too(rig):
 def test_a_slip_that_would_switch_it_off_is_refused(rig, rules, cause):
     with pytest.raises(InvalidFiles, match=cause):
         deploy(rig, checked(rules))
+
+
+def test_a_task_in_another_file_is_looked_up_there(rig):
+    caller = process("p").user_task("make").call("approval", "sub").end("done")
+
+    def callee(named):
+        return task(process("sub"), "check", rules={"fourEyes": named}).end()
+
+    with pytest.raises(InvalidFiles, match="p has no user task mkae"):
+        deploy(rig, caller, callee("p/mkae"))
+    assert "four-eyes names the process p" in str(deploy(rig, callee("p/make")).warnings)
+    deploy(rig, caller)
+    with pytest.raises(InvalidFiles, match="p has no user task done"):
+        deploy(rig, callee("p/done"))
+    with pytest.raises(InvalidFiles, match="p has no user task make"):
+        deploy(rig, process("p").user_task("renamed").call("approval", "sub").end())
