@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from bpmn.diagram import formulas
-from bpmn.diagram.model import Constant, Formula
+from bpmn.diagram.lanes import lane_candidates
+from bpmn.diagram.model import Formula
 from bpmn.diagram.tags import Refusal, Tag
 from bpmn.diagram.task_forms import read_form
 from bpmn.feel import Expression
@@ -73,7 +74,8 @@ def read_human_work(tag: Tag, lane: str | None) -> HumanWork:
     if work.escalate_to and not work.due:
         raise Refusal(tag, "casewright:escalateTo needs a due date")
     if lane and not (work.assignee or work.candidate_users or work.candidate_groups):
-        return replace(work, candidate_groups=Constant([lane]))
+        users_of_lane, groups_of_lane = lane_candidates(tag, lane)
+        return replace(work, candidate_users=users_of_lane, candidate_groups=groups_of_lane)
     return work
 
 

@@ -42,7 +42,7 @@ PHRASES = {
 }
 MOVES = {
     "CancelElement": "Cancelled",
-    "CancelToken": "Cancelled the token",
+    "CancelToken": "Cancelled the token at",
     "StartAfter": "Started after",
     "StartBefore": "Started before",
     "StartOnFlow": "Started on the flow",
