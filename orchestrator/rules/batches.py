@@ -11,6 +11,7 @@ from orchestrator.rules.event_types import Event
 from orchestrator.rules.firing import LATEST
 from orchestrator.rules.keys import EACH
 from orchestrator.rules.recent import Timer
+from orchestrator.rules.series import Place
 from orchestrator.rules.streams import Stream
 
 # The type of the records by which wall time moves the clock. No declared type can have this name.
@@ -43,7 +44,7 @@ def run_batch(
 def prepare(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Timer]) -> None:
     """A guess, which holds where derived events keep their trigger's key. What it misses is loaded singly."""
     rules = evaluator.rules
-    earliest: dict[Slot, int] = {}
+    earliest: dict[Slot, list[Place]] = {}
 
     @cache
     def by_match(event_type: str, rule: str = "", moment: int = 0) -> dict[str, list[Stream]]:
@@ -54,10 +55,12 @@ def prepare(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Time
         return found
 
     def want(streams: dict[str, list[Stream]], trigger: Event, now_us: int) -> None:
+        places = [(now_us, LATEST)]
         for match, alike in streams.items():
-            if (key := trigger.key(match)) is not None and now_us < earliest.get((alike[0], key), LATEST):
+            if (key := trigger.key(match)) is not None:
                 for stream in alike:
-                    earliest[stream, key] = min(now_us, earliest.get((stream, key), LATEST))
+                    if earliest.setdefault((stream, key), places)[0][0] > now_us:
+                        earliest[stream, key] = places
 
     clock_us = evaluator.clock_us
     for event in events:
@@ -66,15 +69,17 @@ def prepare(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Time
             for stream in (stream for stream in rules.readers if event.type in stream.of):
                 for reader in rules.readers[stream] if not stream.by.startswith(EACH) else ():
                     want({stream.by: [reader.triggers]}, event, event.time_us - reader.table.rows[0].after_us)
-        clock_us = max(clock_us, event.time_us)
+        else:
+            clock_us = event.time_us
     for timer in timers:
         if timer.trigger:
             want(by_match(timer.trigger.type, timer.rule, timer.moment), timer.trigger, timer.due_us)
     triggers = [*events, *(timer.trigger for timer in timers if timer.trigger)]
-    documents = {rules.types[event.type].document(event) for event in triggers if event.type in rules.types}
+    versioned = {name: known for name, known in rules.types.items() if known.identity}
+    documents = {versioned[event.type].document(event) for event in triggers if event.type in versioned}
     evaluator.recent.load_versions([document for document in documents if document])
     evaluator.cache.touch(earliest)
-    evaluator.cache.provide(evaluator.recent, {slot: [(now_us, LATEST)] for slot, now_us in earliest.items()})
+    evaluator.cache.provide(evaluator.recent, earliest)
 
 
 def streams_behind(tables: Iterable[Table], rules: RuleSet, seen: set[Table]) -> Iterator[Stream]:

@@ -2,12 +2,13 @@
 
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Protocol
 
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.series import Place, Series, successors
 from orchestrator.rules.streams import Stream
-from orchestrator.rules.times import BEGINNING_US, DAY_US
+from orchestrator.rules.times import BEGINNING_US, DAY_US, END_US
 
 # A stream, and one of its keys. Nothing is kept under None, the key of an event that lacks the field.
 Slot = tuple[Stream, str | None]
@@ -63,15 +64,18 @@ class SeriesCache:
 
     def _needs(self, readings: Mapping[Slot, Sequence[Place]]) -> dict[Slot, int]:
         """How far back each series that falls short must go. The others let go of what is too old."""
-        needs = {}
+        needs, slots = {}, self.slots
         for slot, places in readings.items():
-            cached = self.slots.get(slot)
+            stream, cached = slot[0], slots.get(slot)
             series = cached.series if cached else None
-            earliest_us = min([slot[0].earliest_us(series, *place) for place in places])
-            if cached is None or cached.series.since_us > max(earliest_us, BEGINNING_US):
+            earliest_us = END_US
+            for now_us, as_of in places:
+                if (start_us := stream.earliest_us(series, now_us, as_of)) < earliest_us:
+                    earliest_us = start_us
+            if cached is None or BEGINNING_US < cached.series.since_us > earliest_us:
                 needs[slot] = earliest_us
             elif cached.series.forget_before(earliest_us - cached.slack_us):
-                self.weigh(slot[0], cached)
+                self.weigh(stream, cached)
         return needs
 
     def _load(self, past: Past, needs: Mapping[Slot, int], attempt: int) -> None:
@@ -113,10 +117,7 @@ class SeriesCache:
             mark_replaced(past.versions(revised), readers, slots)
 
     def weigh(self, stream: Stream, cached: Cached) -> None:
-        each = PLACE_BYTES + SUM_BYTES * len(stream.summed) + SIGNAL_BYTES * len(stream.longest[0].signals)
-        if stream.keeps_rows:
-            each += ROW_BYTES + FIELD_BYTES * len(stream.fields)
-        size = SERIES_BYTES + each * len(cached.series.times)
+        size = SERIES_BYTES + entry_bytes(stream) * len(cached.series.times)
         self.size += size - cached.size
         cached.size = size
 
@@ -136,6 +137,12 @@ class SeriesCache:
             if not self.streams[slot[0]]:
                 del self.streams[slot[0]]
         return cached
+
+
+@lru_cache(maxsize=1024)
+def entry_bytes(stream: Stream) -> int:
+    size = PLACE_BYTES + SUM_BYTES * len(stream.summed) + SIGNAL_BYTES * len(stream.longest[0].signals)
+    return size + stream.keeps_rows * (ROW_BYTES + FIELD_BYTES * len(stream.fields))
 
 
 def readers_of(streams: Iterable[Stream]) -> dict[str, list[Stream]]:

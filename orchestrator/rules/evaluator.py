@@ -217,8 +217,9 @@ class Evaluator:
                     self.grown.add(slot)
 
     def _replace_versions(self, event: Event) -> None:
-        if (document := self.rules.types[event.type].document(event)) and self.recent.add_version(document, event):
-            mark_replaced(self.recent.versions([document]), self._streams, self.cache.slots)
+        document = str(self.rules.types[event.type].document(event))
+        if len(versions := self.recent.add_version(document, event)) > 1:
+            mark_replaced([(version, document) for version in versions], self._streams, self.cache.slots)
 
     def _set_timer(self, table: Table, trigger: Event, due_us: int, work: list[Work]) -> None:
         if due_us == trigger.time_us:

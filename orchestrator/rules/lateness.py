@@ -28,9 +28,8 @@ def has_fired_near(row: Row, key: str, time_us: int, rules: RuleSet, series_at: 
 
 def is_replaced(event: Event, now_us: int, recent: Recent) -> bool:
     document = recent.types[event.type].document(event)
-    versions = recent.versions([document]) if document else ()
-    place = event.time_us, event.position
-    return any(place < (other.time_us, other.position) and other.time_us <= now_us for other, _ in versions)
+    successor = recent.next_version(document, event) if document else None
+    return successor is not None and successor.time_us <= now_us
 
 
 def triggers_that_see(

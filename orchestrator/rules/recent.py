@@ -1,5 +1,6 @@
 """The events that an evaluator has taken since its last commit, on top of those stored."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from heapq import merge
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from orchestrator.rules.cache import Entry, Past
 from orchestrator.rules.event_types import Event, EventType
+from orchestrator.rules.series import Place
 from orchestrator.rules.times import END_US
 
 # A timer's due time, its trigger's position, its rule and which of that rule's delays it is.
@@ -72,16 +74,23 @@ class Recent:
     def first_us(self) -> int:
         return self.stored.first_us
 
-    def add_version(self, document: str, event: Event) -> bool:
-        """Whether there are others."""
+    def add_version(self, document: str, event: Event) -> list[Event]:
+        """Returns the versions whose successors may have changed: from the one before it on."""
         self.load_versions([document])
-        self._documents[document].append(event)
-        return len(self._documents[document]) > 1
+        versions = self._documents[document]
+        versions.insert(index := bisect_right(versions, place_of(event), key=place_of), event)
+        return versions[max(index - 1, 0) :]
+
+    def next_version(self, document: str, event: Event) -> Event | None:
+        self.load_versions([document])
+        versions = self._documents[document]
+        index = bisect_right(versions, place_of(event), key=place_of)
+        return versions[index] if index < len(versions) else None
 
     def load_versions(self, documents: Collection[str]) -> None:
         if missing := [document for document in documents if document not in self._documents]:
             self._documents |= {document: [] for document in missing}
-            for event, document in self.stored.versions(missing):
+            for event, document in sorted(self.stored.versions(missing), key=lambda entry: place_of(entry[0])):
                 self._documents[str(document)].append(event)
 
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:
@@ -122,6 +131,10 @@ class Recent:
                 index[key].append(event)
         self._indexes[name, by] = len(self.events[name]), index
         return index
+
+
+def place_of(event: Event) -> Place:
+    return event.time_us, event.position
 
 
 def position_of(event: Event) -> int:

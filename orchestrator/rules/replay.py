@@ -13,6 +13,7 @@ from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.evaluator import Evaluator, Failure
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.firing import LATEST, Derived
+from orchestrator.rules.keys import EACH, fields_read
 from orchestrator.rules.series import Series
 from orchestrator.rules.streams import NO_EVENTS, Stream
 from orchestrator.rules.times import BEGINNING_US, END_US
@@ -53,10 +54,10 @@ class Replay(Evaluator):
         kept = 0
         oldest_us = min([self.clock_us, *(timer.trigger.time_us for timer in self.timers if timer.trigger)])
         versioned = {stream for stream in self.rules.streams if any(self.rules.types[of].identity for of in stream.of)}
+        bottomless = set(filter(self._may_reach_back, versioned))
         for (stream, key), cached in list(self.cache.slots.items()):
             series = cached.series
-            # A counted window reaches further back again when a new version of a document takes another key.
-            if not (stream.longest[0].count and stream in versioned):
+            if stream not in bottomless:
                 series.forget_before(stream.earliest_us(series, self.clock_us - 1, LATEST))
             if not series.times:
                 del self.cache.slots[stream, key]
@@ -65,6 +66,12 @@ class Replay(Evaluator):
             kept += len(series.times)
         self.recent.forget_before(oldest_us)
         self._until_sweep = max(SWEEP_EVERY_MIN, int(SWEEP_SHARE * (kept + len(self.timers))))
+
+    def _may_reach_back(self, stream: Stream) -> bool:
+        """A counted window does if a document's new version leaves it: for another key, or because of its lag."""
+        identities = [set(identity) for of in stream.of if (identity := self.rules.types[of].identity)]
+        keeps_key = not stream.by.startswith(EACH) and all(fields_read(stream.by) <= of for of in identities)
+        return any(window.count and (window.lag_us or not keeps_key) for window in stream.longest)
 
 
 class Backtest:

@@ -74,17 +74,18 @@ class Series:
 
     def forget_before(self, time_us: int) -> bool:
         """Returns whether it did. It waits until a good share can go, as it costs as much as moving what stays."""
-        count = bisect_left(self.times, time_us)
-        if count * 8 <= len(self.times):
+        if not self.times or self.times[len(self.times) // 8] >= time_us:
             return False
+        count = bisect_left(self.times, time_us)
         self.since_us = time_us
         del self.times[:count], self.positions[:count], self.rows[:count]
         if self.floors is not self.positions:
             del self.floors[:count]
         for running in (*self.sums.values(), *self.gaps.values()):
             running.drop(count)
-        self.late = [place for place in self.late if place[0] >= time_us]
-        self.replaced = {place: later for place, later in self.replaced.items() if place[0] >= time_us}
+        if self.late or self.replaced:
+            self.late = [place for place in self.late if place[0] >= time_us]
+            self.replaced = {place: later for place, later in self.replaced.items() if place[0] >= time_us}
         return True
 
     def span(self, window: Window, now_us: int, as_of: int) -> Span:

@@ -44,7 +44,8 @@ class RunningSum:
             return total + sum(self.late[bisect_left(self.late_indexes, first) : bisect_left(self.late_indexes, stop)])
 
     def drop(self, count: int) -> None:
-        self._fold()
+        if self.late:
+            self._fold()
         del self.totals[:count]
 
     def _fold(self) -> None:
