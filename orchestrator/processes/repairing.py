@@ -78,8 +78,9 @@ def within(call: int, change: orders.SetVariables | orders.Move) -> orders.SetVa
 
 def described(move: orders.Move, done: Sequence[effects.Effect]) -> Variables:
     told = {name: value for name, value in asdict(move).items() if value and not name.endswith("variables")}
-    if isinstance(move, orders.CancelToken):
-        told |= {"element": e.element for e in done if isinstance(e, effects.ElementLeft) and e.token == move.token}
+    for effect in done:
+        if isinstance(effect, effects.ElementLeft) and effect.token == told.get("token"):
+            told["element"] = effect.element
     return {"move": type(move).__name__} | told
 
 

@@ -14,7 +14,7 @@ from orchestrator.audit.models import AuditEntry
 from orchestrator.people import accounts, administering
 from orchestrator.people.actors import Role
 from webapp.operate.acting import PAGE_SIZE, newest_page, read, telling
-from webapp.operate.report_forms import id_field, key_field
+from webapp.operate.report_forms import id_field, key_field, time_field
 from webapp.pages import htmx
 from webapp.pages.areas import OPERATE
 from webapp.pages.entry import POST, Request, checked, page
@@ -105,7 +105,7 @@ def issue_link(request: Request, id: int) -> HttpResponse:
 
 @page(OPERATE.roles)
 def audit(request: Request) -> HttpResponse:
-    since = forms.DateTimeField(required=False)
+    since = time_field()
     given = read(request.GET, actor=key_field(), action=key_field(), text=key_field(), since=since, before=id_field())
     found, older = newest_page(entries(**given))
     context = {

@@ -31,6 +31,15 @@ def id_field() -> forms.IntegerField:
     return forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
 
 
+def time_field() -> forms.DateTimeField:
+    return forms.DateTimeField(required=False, validators=[check_year])
+
+
+def check_year(moment: datetime) -> None:
+    """A period refuses the years that cannot be stored or shown."""
+    Period(moment)
+
+
 class ReportForm(forms.Form):
     process = key_field()
     version = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1)
@@ -58,8 +67,8 @@ class SearchForm(forms.Form):
     path = id_field()
     ended_since = forms.DateTimeField(required=False)
     ended_until = forms.DateTimeField(required=False)
-    started_since = forms.DateTimeField(required=False)
-    started_until = forms.DateTimeField(required=False)
+    started_since = time_field()
+    started_until = time_field()
     topic = key_field()
     late = forms.BooleanField(required=False)
     suspended = forms.BooleanField(required=False)
@@ -73,6 +82,4 @@ def search_of(parameters: QueryDict) -> Search:
     if len(written) > CONDITIONS_MAX:
         raise Rejection(f"a search may have {CONDITIONS_MAX} conditions at most")
     ended = Period(since, until) if since or until else None
-    # It refuses years that cannot be, and an end before the beginning.
-    Period(given["started_since"], given["started_until"])
     return Search(**given, ended=ended, conditions=tuple(map(parse_condition, written)))
