@@ -25,6 +25,8 @@ from webapp.operate.paths import path_image
 
 router = Router()
 
+IMAGE = {"responses": {200: {"description": "The image", "content": {"image/svg+xml": {"schema": {"type": "string"}}}}}}
+
 
 class Item(Schema):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
@@ -65,7 +67,7 @@ def get_instance(
     return respond(None, [awaited(outcomes_of_instances, {id}, waiting).get(id) or described(outcome)])
 
 
-@router.get("/instances/{id}/path.svg", response=REFUSALS, summary="Draw an instance's path")
+@router.get("/instances/{id}/path.svg", response=REFUSALS, summary="Draw an instance's path", openapi_extra=IMAGE)
 def get_path(request: HttpRequest, id: Path[Annotated[int, Field(ge=0, lt=2**63)]], leg: int = 0) -> HttpResponse:
     """An SVG image. Of an instance that was migrated, `leg` 1 is the first diagram; the default is the present one."""
     return path_image(id, leg)
