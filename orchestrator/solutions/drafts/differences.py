@@ -128,7 +128,7 @@ def elements_in(file: str, content: bytes) -> dict[str, Item]:
             if kind in UNSAID:
                 continue
             if kind == "rule":
-                cells = " | ".join("".join(cell.itertext()).strip() or "-" for cell in child.iterfind("*[{*}text]"))
+                cells = " | ".join(cell.findtext("{*}text", "").strip() or "-" for cell in child.iterfind("*[{*}text]"))
                 add(child, child.get("id") or f"{tag.get('id')} {number}", kind, f"{number}: {cells}")
             elif (id := child.get("id")) and not kind.endswith(INNER):
                 add(child, id, kind, child.get("name") or child.get("label") or id)
