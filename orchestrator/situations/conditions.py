@@ -42,7 +42,7 @@ def conditions_in(sight: Sight, speaker: Speaker) -> Iterator[Condition]:
     when = speaker.row.when
     for node, words in speaker.conditions(when.expression.text) if when else ():
         holds = sight.value(node) is True
-        if tally := progress(sight, speaker, node, holds):
+        if tally := progress(sight, speaker, node):
             yield Condition(words, holds, tally, tally)
         else:
             found = finding(sight, speaker, node)
@@ -65,7 +65,7 @@ def shortfall(sight: Sight, speaker: Speaker, node: Node, words: str) -> str:
     return f"{words} does not hold"
 
 
-def progress(sight: Sight, speaker: Speaker, node: Node, holds: bool) -> Remark | None:
+def progress(sight: Sight, speaker: Speaker, node: Node) -> Remark | None:
     """Such as "2 of 3 deposits in the last 10 days; the first leaves the window on"."""
     match node:
         case Binary(">=" | ">" | "=" as operator, Call(Name("count"), (counted,), ()), bound):
@@ -74,7 +74,7 @@ def progress(sight: Sight, speaker: Speaker, node: Node, holds: bool) -> Remark 
             if not window or window.count or window.bucket or type(rows) is not list or type(limit) not in NUMBERS:
                 return None
             needed = floor(limit) + 1 if operator == ">" else ceil(limit)
-            if len(rows) > needed and not holds:
+            if len(rows) > needed:
                 return None
             tally = f"{len(rows):,} of {needed:,} {'matching ' * isinstance(counted, Filter)}{contents(window)}"
             leaves_at = first_leaves_at(window, rows)
@@ -89,6 +89,8 @@ def finding(sight: Sight, speaker: Speaker, node: Node) -> str:
     match node:
         case Binary(operator, left, right) if operator in COMPARISONS:
             found = briefly(sight.value(left))
+            if operator == "=" and sight.value(node) is True:
+                return ""
             if isinstance(right, Literal) or speaker.constant(right) is not None:
                 return f"{'the count' if getattr(left, 'function', None) == Name('count') else 'it'} is {found}"
             return f"it is {found} against {briefly(sight.value(right))}"

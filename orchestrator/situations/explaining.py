@@ -111,14 +111,18 @@ class Inquiry:
     def for_trigger(self, answer: RowAnswer, speaker: Speaker, trigger: Event) -> RowAnswer:
         row, file = speaker.row, self.lookout.file
         timers = [timer for timer in self.timers if row in timer.table.rows]
-        # Of several timers, the first that will fire tells most; else that of the latest event.
-        telling = [t for t in timers if t.row == row.number] + [t for t in timers if t.trigger == trigger]
+        # The first timer that will fire tells most. Else the next one due, but only the latest can find an absence.
+        conditions_said = speaker.conditions(row.when.expression.text) if row.when else ()
+        is_absence = any(speaker.absence(node) for node, _ in conditions_said)
+        telling = [t for t in timers if t.row == row.number] + [
+            t for t in timers if t.trigger == trigger or not is_absence
+        ]
         trigger = telling[0].trigger if telling else trigger
         table, latest = self.table_of(row, trigger.type), f"the latest {noun([trigger.type])}"
         if failure := RuleFailure.objects.filter(monitor=file.monitor, rule=row.rule, position=trigger.position).last():
             return replace(answer, state=State.SET_ASIDE, why=Remark(f"{latest} was set aside: {failure.reason}"))
         if telling:
-            time_us, as_of = to_us(telling[0].due), "if nothing else happens before"
+            time_us, as_of = to_us(telling[0].due), "as it will stand if nothing else happens by"
             met = State.WAITING, Remark("unless something else happens, it fires on", telling[0].due)
         elif table.moment or reads_event(speaker):
             time_us = self.lookout.due_us(table, trigger)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from django.conf import settings
 
-from bpmn.feel import Node, Scope, Value, Variables, compile_tree, walk
+from bpmn.feel import NOW, Node, Scope, Value, Variables, compile_tree, walk
 from orchestrator.database import query
 from orchestrator.events import stored
 from orchestrator.events.cache import LoggedPast
@@ -174,7 +174,7 @@ class Sight:
     def holds(self, row: Row) -> bool:
         """Its `let` names stay in scope."""
         for name, formula in row.let:
-            self.look.scope[name] = self.look.value(formula)
+            self.look[name] = self.look.value(formula)
         return row.when is None or self.look.value(row.when) is True
 
     def held(self, name: str) -> Held:
@@ -185,7 +185,9 @@ class Sight:
     def value(self, part: Node) -> Value:
         """Of a part of an expression."""
         rules, names = self.lookout.file.rules, {getattr(node, "name", "") for node in walk(part)}
-        scope = {**FUNCTIONS, **self.look.scope, **{name: known.value for name, known in rules.parameters.items()}}
+        # A look works out these two only when it is asked for them.
+        scope = {**FUNCTIONS, **self.lookout.functions, "event": self.look["event"], "now": self.look["now"]}
+        scope |= {NOW: scope["now"], **self.look, **{name: known.value for name, known in rules.parameters.items()}}
         scope |= {name: self.held(name).rows for name in names & rules.windows.keys()}
         return compile_tree(part, names=scope)(scope)
 

@@ -148,9 +148,8 @@ class Speaker:
                 binding = BINDING[operator]
                 return f"{self.operand(left, binding)} {ARITHMETIC[operator]} {self.operand(right, binding + 1)}"
             case Logic(operator, operands):
-                return f" {operator} ".join(
-                    f"({self.say(o)})" if isinstance(o, Logic) else self.test(o) for o in operands
-                )
+                parts = [f"({self.say(each)})" if isinstance(each, Logic) else self.test(each) for each in operands]
+                return f"either {', or '.join(parts)}" if operator == "or" else " and ".join(parts)
             case Negation(operand):
                 return f"minus {self.operand(operand, 4)}"
             case Between(value, low, high):
@@ -167,10 +166,10 @@ class Speaker:
                 return self.quantified(kind, variable, source, body)
             case Call(Name("not"), (operand,), ()):
                 return self.denial(operand)
+            case Call(Name("count"), (rows,), ()) if self.window(rows.base if isinstance(rows, Filter) else rows):
+                return f"the number of {self.say(rows).removeprefix('the ')}"
             case Call(Name(name), arguments, ()) if template := CALLS.get((name, len(arguments))):
-                return template.format(*(self.operand(each, 4) for each in arguments)).replace(
-                    "number of the", "number of"
-                )
+                return template.format(*(self.operand(each, 4) for each in arguments))
         raise UnsayableError
 
     def denial(self, node: Node) -> str:

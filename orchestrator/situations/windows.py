@@ -19,6 +19,7 @@ FIGURES = ("count", "sum", "mean", "stddev", "min", "max", "first", "last")
 class WindowNow:
     name: str
     holds: str
+    description: str
     count: int
     is_partial: bool
     """It holds more events than one request reads, so its figures cover only the latest."""
@@ -50,6 +51,7 @@ def window_now(lookout: Lookout, name: str, key: str) -> WindowNow:
     return WindowNow(
         name,
         contents(window),
+        window.description,
         count,
         held.is_partial,
         window.count == 1,

@@ -75,9 +75,7 @@ def said(value: Value) -> str:
         case bool():
             return to_text(value)
         case int() | Decimal():
-            whole, point, fraction = to_text(value).partition(".")
-            # A number of four digits may be a year.
-            return (f"{int(whole):,}" if abs(value) >= 10_000 else whole) + point + fraction
+            return f"{Decimal(to_text(value)):,f}"
         case str():
             return f"“{value}”"
         case timedelta():

@@ -66,6 +66,7 @@ class Figures(Schema):
 class Window(Schema):
     name: str
     holds: str
+    description: str
     count: int
     is_partial: bool = Field(description="It holds more than one request reads; the figures are of the latest events.")
     is_state: bool

@@ -9,8 +9,8 @@ from textwrap import wrap
 
 from orchestrator.situations.graph import Id, Part
 
-WIDTH, HEIGHT, GAP, LEVEL, MARGIN = 164, 56, 20, 104, 12
-LINE_CHARACTERS, LINE_HEIGHT = 23, 15
+HEIGHT, GAP, LEVEL, MARGIN = 56, 16, 104, 12
+LINE_CHARACTERS, LINE_HEIGHT, CHARACTER_WIDTH = 21, 15, 6.6
 SWEEPS = 6
 
 # A box, or where the lines down to one pass through a level.
@@ -24,6 +24,7 @@ class Box:
     label: str
     x: int
     y: int
+    width: int
     lines: list[tuple[str, int, bool]]
     """Each with its baseline, and whether it is the note."""
 
@@ -40,7 +41,6 @@ class Diagram:
     height: int
     boxes: list[Box]
     lines: list[Line]
-    box_width: int = WIDTH
     box_height: int = HEIGHT
 
 
@@ -52,7 +52,8 @@ def draw(parts: dict[Id, Part]) -> Diagram:
         for upper in down
         for lower in down[upper]
     ]
-    xs = positions(levels, routes)
+    widths = {(id, levels[id]): width_of(part) for id, part in parts.items()}
+    xs = positions(widths, routes)
 
     def top(level: int) -> int:
         return MARGIN + level * LEVEL
@@ -63,30 +64,42 @@ def draw(parts: dict[Id, Part]) -> Diagram:
         for lower, upper in pairwise(reversed(route)):
             start, end = top(lower[1]), top(upper[1]) + HEIGHT
             # Lines end side by side, so that each has an arrow of its own.
-            x = xs[upper] + (max(-60, min(60, (xs[lower] - xs[upper]) // 5)) if upper == route[0] else 0)
+            away = xs[lower] - xs[upper]
+            x = xs[upper] + round(widths.get(upper, 0) * 0.45 * away / (abs(away) + 200))
             path += f"C{xs[lower]} {(start + end) // 2} {x} {(start + end) // 2 + 8} {x} {end + 2}"
             path += "" if upper == route[0] else f"V{top(upper[1])}"
         return path
 
     def loop(reader: Id, read: Id) -> str:
         """From a box down to the one that it feeds back into."""
-        (x1, y1), (x2, y2) = ((xs[id, levels[id]] - WIDTH // 2, top(levels[id]) + HEIGHT // 2) for id in (read, reader))
-        return f"M{x1} {y1 - 6}C{min(x1, x2) - 36} {y1 - 6} {min(x1, x2) - 36} {y2 + 6} {x2 - 2} {y2 + 6}"
+        (x1, y1), (x2, y2) = (
+            (xs[id, levels[id]] - widths[id, levels[id]] // 2, top(levels[id]) + HEIGHT // 2) for id in (read, reader)
+        )
+        return f"M{x1} {y1}H{min(x1, x2) - 8}q-12 0-12 12V{y2 - 12}q0 12 12 12H{x2 - 2}"
 
     lines = [Line(line(route), "window" in (route[0][0][0], route[-1][0][0])) for route in routes]
     lines += [Line(loop(reader, read), "window" in (reader[0], read[0])) for reader, read in back]
     boxes = [box(id, part, xs[id, levels[id]], top(levels[id])) for id, part in parts.items()]
-    return Diagram(
-        max(xs.values()) + WIDTH // 2 + 3 * MARGIN, top(max(levels.values())) + HEIGHT + MARGIN, boxes, lines
-    )
+    right = max(x + widths.get(spot, 0) // 2 for spot, x in xs.items())
+    return Diagram(right + 3 * MARGIN, top(max(levels.values())) + HEIGHT + MARGIN, boxes, lines)
+
+
+def texts_of(part: Part) -> list[tuple[str, bool]]:
+    """Each with whether it is the note."""
+    texts = [(text, False) for text in wrap(part.label, LINE_CHARACTERS, max_lines=2, placeholder="…")]
+    return texts + [(text, True) for text in wrap(part.note, LINE_CHARACTERS + 6, max_lines=1, placeholder="…")]
+
+
+def width_of(part: Part) -> int:
+    longest = max(len(text) * (0.82 if is_note else 1) for text, is_note in texts_of(part))
+    return max(round(longest * CHARACTER_WIDTH) + 2 * MARGIN, 88)
 
 
 def box(id: Id, part: Part, middle: int, y: int) -> Box:
-    texts = [(text, False) for text in wrap(part.label, LINE_CHARACTERS, max_lines=2, placeholder="…")]
-    texts += [(text, True) for text in wrap(part.note, LINE_CHARACTERS + 4, max_lines=1, placeholder="…")]
+    texts, width = texts_of(part), width_of(part)
     first = (HEIGHT - LINE_HEIGHT * len(texts)) // 2 + 12
     lines = [(text, first + LINE_HEIGHT * number, is_note) for number, (text, is_note) in enumerate(texts)]
-    return Box(*id, f"{part.label}, {part.note}".removesuffix(", "), middle - WIDTH // 2, y, lines)
+    return Box(*id, f"{part.label}, {part.note}".removesuffix(", "), middle - width // 2, y, width, lines)
 
 
 def without_cycles(parts: dict[Id, Part]) -> tuple[dict[Id, list[Id]], list[tuple[Id, Id]]]:
@@ -117,11 +130,11 @@ def levels_of(down: dict[Id, list[Id]]) -> dict[Id, int]:
     return {id: bottom if id[0] == "event" else level for id, level in levels.items()}
 
 
-def positions(levels: dict[Id, int], routes: list[list[Spot]]) -> dict[Spot, int]:
+def positions(widths: dict[Spot, int], routes: list[list[Spot]]) -> dict[Spot, int]:
     """Level by level, down and up in turn, each moves as near to the middle of its neighbours as there is room."""
     neighbours: dict[tuple[Spot, int], set[Spot]] = defaultdict(set)
     rows: dict[int, list[Spot]] = defaultdict(list)
-    for spot in dict.fromkeys([*levels.items(), *(spot for route in routes for spot in route)]):
+    for spot in dict.fromkeys([*widths, *(spot for route in routes for spot in route)]):
         rows[spot[1]].append(spot)
     for upper, lower in (pair for route in routes for pair in pairwise(route)):
         neighbours[lower, 1].add(upper)
@@ -131,9 +144,9 @@ def positions(levels: dict[Id, int], routes: list[list[Spot]]) -> dict[Spot, int
         for _, row in sorted(rows.items())[::direction]:
             wanted = {spot: fmean(xs[near] for near in neighbours[spot, direction] or [spot]) for spot in row}
             row.sort(key=wanted.__getitem__)
-            halves = [(WIDTH + GAP) / 2 if levels[id] == level else GAP / 2 for id, level in row]
+            halves = [(widths.get(spot, 0) + GAP) / 2 for spot in row]
             xs.update(zip(row, spread([wanted[spot] for spot in row], halves), strict=True))
-    left = min(x - (WIDTH // 2 if levels[id] == level else 0) for (id, level), x in xs.items())
+    left = min(x - widths.get(spot, 0) // 2 for spot, x in xs.items())
     return {spot: round(x - left) + 3 * MARGIN for spot, x in xs.items()}
 
 

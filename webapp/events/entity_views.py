@@ -16,6 +16,7 @@ from workers.rule_functions import functions_for
 
 EVENTS_SHOWN = 30
 EVENTS_MAPPED = 200
+MAP_WIDTH = 680
 
 
 class Asked(forms.Form):
@@ -42,7 +43,7 @@ def entity(request: Request, name: str) -> HttpResponse:
         "entity": found,
         "timeline": [(event.as_variables(file.zone), firings.get(event.position)) for event in shown],
         "older": shown[-1] if len(events) > EVENTS_SHOWN else None,
-        "map": map_of(event.as_variables(file.zone) for event in events),
+        "map": map_of((event.as_variables(file.zone) for event in events), MAP_WIDTH),
         "firing_timers": [timer for timer in found.timers if timer.row],
         "idle_timers": [timer for timer in found.timers if not timer.row],
     }

@@ -9,7 +9,7 @@ from bpmn.feel import Value, Variables
 from orchestrator.rules.functions import EARTH_RADIUS_KM, Point, point_in
 from orchestrator.situations.wording import title
 
-WIDTH, HEIGHT, MARGIN = 640, 320, 44
+HEIGHT, MARGIN, SCALE_MAX = 320, 44, 140
 KM_PER_DEGREE = EARTH_RADIUS_KM * pi / 180
 SPAN_MIN_DEGREES = 0.01
 SHAPES = (
@@ -36,11 +36,11 @@ class Map:
     meridians: list[tuple[int, str]]
     scale: tuple[int, str]
     """Its length, and the distance that this is at the middle of the map."""
-    width: int = WIDTH
+    width: int
     height: int = HEIGHT
 
 
-def map_of(events: Iterable[Variables]) -> Map | None:
+def map_of(events: Iterable[Variables], width: int) -> Map | None:
     located = [(event, point) for event in events for point in points_in(event)]
     if not located:
         return None
@@ -49,11 +49,11 @@ def map_of(events: Iterable[Variables]) -> Map | None:
     squeeze = max(cos(radians(lat_middle)), 0.05)
     per_lat = min(
         (HEIGHT - 2 * MARGIN) / max(max(lats) - min(lats), SPAN_MIN_DEGREES),
-        (WIDTH - 2 * MARGIN) / max((max(lons) - min(lons)) * squeeze, SPAN_MIN_DEGREES),
+        (width - 2 * MARGIN) / max((max(lons) - min(lons)) * squeeze, SPAN_MIN_DEGREES),
     )
 
     def x(lon: float) -> int:
-        return round(WIDTH / 2 + (lon - lon_middle) * per_lat * squeeze)
+        return round(width / 2 + (lon - lon_middle) * per_lat * squeeze)
 
     def y(lat: float) -> int:
         return round(HEIGHT / 2 - (lat - lat_middle) * per_lat)
@@ -64,13 +64,14 @@ def map_of(events: Iterable[Variables]) -> Map | None:
         series = types.index(event["type"]) % len(SHAPES)
         label = f"{title(event['type'])}, {event['time']:%Y-%m-%d %H:%M %Z}: {point[0]:.4f}, {point[1]:.4f}"
         pins.append(Pin(f"M{x(lon)} {y(point[0])}{SHAPES[series]}", series, label))
-    km = round_down(WIDTH / 5 / per_lat * KM_PER_DEGREE)
+    km = round_down(SCALE_MAX / per_lat * KM_PER_DEGREE)
     return Map(
         sorted(pins, key=lambda pin: pin.series),
         [(title(name), SHAPES[number % len(SHAPES)]) for number, name in enumerate(types)],
         [(y(lat), degrees(lat, "NS")) for lat in grid(lat_middle, HEIGHT, per_lat) if abs(lat) <= 90],
-        [(x(lon), degrees((lon + 180) % 360 - 180, "EW")) for lon in grid(lon_middle, WIDTH, per_lat * squeeze)],
+        [(x(lon), degrees((lon + 180) % 360 - 180, "EW")) for lon in grid(lon_middle, width, per_lat * squeeze)],
         (round(km / KM_PER_DEGREE * per_lat), f"{km:,.0f} km" if km >= 1 else f"{km * 1000:.0f} m"),
+        width,
     )
 
 

@@ -20,6 +20,7 @@ from webapp.pages.entry import POST, Request, checked, page
 
 FIRINGS_SHOWN = 15
 FAILURES_SHOWN = 50
+MAP_WIDTH = 1020
 
 
 class Chosen(forms.Form):
@@ -73,7 +74,7 @@ def situation(request: Request, name: str, rule: str) -> HttpResponse:
         "firings": [(firing, to_text(firing.event.get(by))) for firing in latest],
         "by": by,
         "older": places[FIRINGS_SHOWN - 1] if len(places) > FIRINGS_SHOWN else None,
-        "map": map_of({e["position"]: e for firing in latest for e in (firing.event, *firing.causes)}.values()),
+        "map": map_of({e["position"]: e for f in latest for e in (f.event, *f.causes)}.values(), MAP_WIDTH),
     }
     return show(request, "situation", file, context)
 

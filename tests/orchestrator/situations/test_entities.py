@@ -64,7 +64,7 @@ def test_a_condition_on_the_event_is_judged_as_it_was_when_that_came(bank):
     bank.deposit("A", 900)
 
     assert why(bank, "MovedOn")[1].startswith("there is no deposit in the last 3 days whose amount is more than")
-    assert why(bank, "LargeDeposit")[1].endswith("s amount is 900, and must be at least 1000")
+    assert why(bank, "LargeDeposit")[1].endswith("s amount is 900, and must be at least 1,000")
 
 
 def test_an_absence_waits_for_the_timer_of_the_latest_event_even_after_its_delay_has_changed(bank):

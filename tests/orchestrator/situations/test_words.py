@@ -16,7 +16,7 @@ def conditions(when):
 @pytest.mark.parametrize(
     ("when", "words"),
     [
-        ("event.amount >= large", "its amount is at least 1000"),
+        ("event.amount >= large", "its amount is at least 1,000"),
         ("count(large_10d) < needed", "there have been fewer than 3 large deposits in the last 10 days"),
         ("count(all_this_week) > 0", "there has been a deposit this week"),
         ("count(tier) = 0", "there has been no “tier changed” event"),
@@ -29,7 +29,7 @@ def conditions(when):
         ("(event.amount + 1) * 2 in (1..5]", "(its amount plus 1) times 2 is more than 1 and at most 5"),
         (
             "event.amount - (1 - 2) = 0 or event.place = null",
-            "its amount minus (1 minus 2) is 0 or its place is missing",
+            "either its amount minus (1 minus 2) is 0, or its place is missing",
         ),
         (
             'count(deposits_3d[time > now - @"PT6H"]) > 1',

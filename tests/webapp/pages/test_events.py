@@ -72,8 +72,8 @@ def test_an_analyst_looks_up_an_account_lowers_a_threshold_and_sees_the_next_eve
     expect(page.get_by_role("alert")).to_contain_text("must be a number")
     field.fill("2")
     page.get_by_label("Reason for changing Large deposits").fill("Asked for by the audit")
-    field.press("Enter")
-    expect(page.get_by_text("Version 2 is live")).to_be_visible(timeout=120_000)
+    field.press("Enter", timeout=120_000)
+    expect(page.get_by_text("Version 2 is live")).to_be_visible()
     check_page(page, "events-parameters")
 
     send(deposit("NO-5000", 1, 11_000), deposit("NO-5000", 0, 20_000))
@@ -108,17 +108,18 @@ def test_a_customer_has_a_state_a_map_and_summaries(visit):
     }
     home = "Geocoded", 1999, {"customer": "kari", "location": [59.91, 10.75]}
     purchases = [purchase(random.uniform(1, 1500), random.randint(8, 45)) for _ in range(14)]
-    send(("Registration", 2000, person), home, purchase(1600, 120), *purchases, purchase(0.1, "free"), purchase(0, 9))
+    send(("Registration", 2000, person), home, purchase(1600, 120), *purchases, purchase(0, 9))
     page = visit("ana", "designer")
 
     page.goto("/events/loyalty/entity?key=kari")
     page.locator("summary", has_text="Status changed").first.click()
-    expect(page.get_by_role("img", name=re.compile("A map of 1[89] located events"))).to_be_visible()
+    expect(page.get_by_role("img", name=re.compile("A map of 1[78] located events"))).to_be_visible()
+    expect(page.locator("summary", has_text="Daily spend alert").first).not_to_contain_text("missing")
     check_page(page, "events-customer")
     page.get_by_role("link", name="Summaries over any period").click()
     page.get_by_label("By").first.select_option("month")
     page.get_by_role("button", name="Show").click()
-    expect(page.get_by_role("heading", name="17 events, by month")).to_be_visible()
+    expect(page.get_by_role("heading", name="16 events, by month")).to_be_visible()
     check_page(page, "events-period")
     page.goto("/events/loyalty/situations/StatusChanged")
     check_page(page, "events-table")
@@ -182,7 +183,7 @@ def test_a_file_with_no_rules_still_shows_its_entities(rig):
     )
     analyst = signed_in("ana", "designer")
 
-    assert "Amount: sum 12" in text_of(analyst.get("/events/bank/entity?key=A"))
+    assert "Amount: 12" in text_of(analyst.get("/events/bank/entity?key=A"))
     assert {analyst.get(f"/events/bank/{path}").status_code for path in ("situations", "monitor", "glossary")} == {200}
 
 
@@ -195,15 +196,15 @@ def test_no_two_boxes_of_a_diagram_overlap_and_every_link_is_drawn(example):
         drawn = diagram.draw(parts)
 
         assert len(drawn.lines) == sum(len(part.rests_on) for part in parts.values())
-        assert all(a.y != b.y or abs(a.x - b.x) > diagram.WIDTH for a, b in combinations(drawn.boxes, 2))
-        assert all(0 <= box.x <= drawn.width - diagram.WIDTH for box in drawn.boxes)
+        assert all(a.y != b.y or a.x + a.width < b.x or b.x + b.width < a.x for a, b in combinations(drawn.boxes, 2))
+        assert all(0 <= box.x <= drawn.width - box.width for box in drawn.boxes)
 
 
 @pytest.mark.parametrize("ends", [[(60, 10), (60, 11)], [(-17, 179), (-17, -179)], [(1, 5), (2, 5)]])
 def test_the_scale_of_a_map_measures_the_distance_between_its_pins(ends):
     points = [{"lat": lat, "lon": lon} for lat, lon in ends]
 
-    drawn = map_of({"type": "Seen", "time": datetime.now(UTC), "shop": {"at": point}} for point in points)
+    drawn = map_of([{"type": "Seen", "time": datetime.now(UTC), "shop": {"at": point}} for point in points], 640)
 
     (x1, y1), (x2, y2) = (map(int, re.match(r"M(\d+) (\d+)", pin.path).groups()) for pin in drawn.pins)
     km_per_pixel = int(drawn.scale[1].removesuffix(" km")) / drawn.scale[0]

@@ -18,7 +18,7 @@ register.filter("titled", wording.title)
 register.filter("key_words", wording.key_words)
 register.filter("said", wording.said)
 
-TONES = {State.FIRED: "error", State.SET_ASIDE: "error", State.WAITING: "warning", State.HELD_BACK: "active"}
+TONES = {State.FIRED: "active", State.SET_ASIDE: "error", State.WAITING: "warning", State.HELD_BACK: "warning"}
 
 
 @register.filter
@@ -29,8 +29,14 @@ def with_code(text: str) -> str:
 
 
 @register.filter
+def opening(text: str) -> str:
+    """With a capital. What is in quotes or backticks keeps its spelling."""
+    return f"The {text}" if text.startswith("“") else text[:1].upper() + text[1:]
+
+
+@register.filter
 def remark(said: Remark) -> str:
-    text = with_code(said.text[:1].upper() + said.text[1:])
+    text = with_code(opening(said.text))
     return format_html("{} {}", text, on_day(said.time)) if said.time else text
 
 
