@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from msgspec import json
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from bpmn.errors import NotFound, Rejection
 from bpmn.feel import Value, YearsMonths, parse_duration, to_text, type_name
@@ -118,7 +118,7 @@ def scalar_for(value: Value) -> str:
 
 def end_of(node: Node, text: str) -> int:
     """A block's own end lies after the blank lines and comments that follow it."""
-    while not isinstance(node, ScalarNode) and not node.flow_style and node.value:
+    while isinstance(node, CollectionNode) and not node.flow_style and node.value:
         node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
     return len(text[: node.end_mark.index].rstrip())
 
