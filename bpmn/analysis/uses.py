@@ -21,7 +21,7 @@ from bpmn.diagram.model import (
     Signal,
 )
 from bpmn.dmn import Decision
-from bpmn.expressions import Program
+from bpmn.expressions import Program, decision_results
 from bpmn.feel import Expression
 from bpmn.feel.names import Route
 from bpmn.forms import Form
@@ -92,6 +92,8 @@ def targets(assignments: Iterable[Assignment]) -> Names:
 def own_names(element: Element) -> Names:
     """Those that exist only for it and for what it holds."""
     names: list[str | None] = ["activationCount"] if element.activation else []
+    if isinstance(element.work, Decide) and element.work.shape != "natural":
+        names.append(decision_results.NAME)
     if element.loop:
         names.append("loopCounter")
     if isinstance(loop := element.loop, MultiInstance):
@@ -141,9 +143,12 @@ def _keys(parts: Iterable[Field]) -> Iterator[str]:
 
 
 def _of_decision(work: Decide, decision: Decision | None) -> Names:
+    decision = decision.as_spiffs if decision and work.shape == "variables" else decision
     columns = [column.name for column in decision.table.outputs] if decision and decision.table else []
     if work.shape == "variables":
-        return Names.of(name or decision.variable for name in columns) if decision and columns else ANY
+        return (
+            Names.of(name.partition(".")[0] or decision.variable for name in columns) if decision and columns else ANY
+        )
     has_members = len(columns) > 1 and work.shape in ("natural", "singleResult")
     return Names({work.result: frozenset(columns) if has_members else None} if work.result else {})
 

@@ -14,7 +14,7 @@ from bpmn.feel.names import Route
 from bpmn.scripts import Unavailable, compile_python
 
 JUEL = re.compile(r"[$#]\{")
-PYTHON = re.compile("python|jython", re.IGNORECASE)
+PYTHON = re.compile("python", re.IGNORECASE)
 GETTER_CALL = re.compile(r"(?<![\w.])(?!execution\b|task\b)(\w+)\.((?:get|is)[A-Z]\w*)\(\)")
 DATA_OBJECT = re.compile(r"(?:\b\w+:)?getDataObject\(\s*['\"]([^'\"`]+)['\"]\s*\)")
 # The XPath that means the same in FEEL: a data object, on its own, negated, or compared with a literal.

@@ -39,7 +39,7 @@ def read_script(
         return foreign.script_job(tag, "python", source, label, str(error), result)
     except ExpressionError as error:
         if not tag.file.is_spiff:
-            # Jython is Python 2.
+            # Camunda 7 has Python 2 under this name.
             return foreign.script_job(tag, language, source, label, "this is not Python 3", result)
         raise Refusal(tag, f"cannot read the script: {error}") from None
 

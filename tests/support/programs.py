@@ -1,6 +1,7 @@
 """What a test needs from outside the project, and what happens where it is missing."""
 
 import os
+import resource
 import shutil
 import socket
 from contextlib import suppress
@@ -41,3 +42,13 @@ def free_port():
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port
+
+
+def capped(memory_mb):
+    """A `preexec_fn` that holds a child to this much memory, and to ten seconds of CPU time."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, memory_mb << 20))
+
+    return cap

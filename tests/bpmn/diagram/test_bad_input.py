@@ -1,6 +1,5 @@
 """Runaway scripts and expressions get a refusal or an incident, in a process whose time and memory are capped."""
 
-import resource
 import subprocess
 import sys
 from xml.sax.saxutils import escape
@@ -12,9 +11,8 @@ from bpmn.scripts import sandbox
 from tests.support import diagrams as d
 from tests.support.dialects import p
 from tests.support.engine import start
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, capped
 
-CPU_S_MAX, MEMORY_MAX = 10, 1 << 30
 RUN = """
 import sys
 from bpmn.errors import Rejection
@@ -57,11 +55,6 @@ BAD = {
 }
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_S_MAX, CPU_S_MAX))
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_MAX, MEMORY_MAX))
-
-
 @pytest.mark.parametrize("case", BAD)
 def test_runaway_work_is_stopped_within_the_cap(case):
     diagram, expected = BAD[case]
@@ -70,7 +63,13 @@ def test_runaway_work_is_stopped_within_the_cap(case):
     )
 
     done = subprocess.run(
-        [sys.executable, "-c", RUN], input=xml, capture_output=True, cwd=ROOT, preexec_fn=cap, check=False, timeout=90
+        [sys.executable, "-c", RUN],
+        input=xml,
+        capture_output=True,
+        cwd=ROOT,
+        preexec_fn=capped(1024),
+        check=False,
+        timeout=90,
     )
 
     assert done.returncode == 0, done.stderr.decode()[-2000:]

@@ -135,3 +135,9 @@ def test_a_script_says_what_it_reads_and_sets():
 
     assert touched("${execution.setVariable('b', a + execution.getVariable('c'))}") == ({"a", "c"}, {"b", "r"})
     assert touched("${execution.setVariable('b' + a, execution.getVariable(a))}") == (None, None)
+
+
+def test_jython_is_a_job_as_it_divides_and_keeps_its_names_in_another_way():
+    diagram = p().add("scriptTask", "x", scriptFormat="jython", inside=d.tag("script", "amount = 5 / 2"))
+
+    assert job(start(diagram)).topic == "jython.x"

@@ -1,13 +1,12 @@
-import json
 from decimal import Decimal
 from xml.sax.saxutils import escape
 
 from bpmn.diagram import read_diagram
 from bpmn.engine import effects as fx
-from orchestrator.solutions.diagram_forms import forms_of_diagram
+from bpmn.engine.commands import Start
 from tests.support import diagrams as d
 from tests.support.dialects import given, job, p, work
-from tests.support.engine import start
+from tests.support.engine import Run, Shelf, start
 
 
 def spiff(*processes, declarations=""):
@@ -132,17 +131,13 @@ def test_a_condition_holds_as_it_would_after_pythons_if():
     assert [start(xml, errors=errors).ended_at() for errors in (["x"], [], None)] == ["some", "none", "none"]
 
 
-def test_instructions_are_shown_as_the_tasks_form_or_above_it():
-    def read(text, more=""):
-        extensions = d.tag("s:instructionsForEndUser", text) + more
-        diagram = read_diagram("p.bpmn", spiff(p().add("manualTask", "x", extensions=extensions)))
-        files = {"ask.json": b'{"properties": {"days": {"type": "integer"}}}'}
-        [(artifact, _)] = forms_of_diagram("p.bpmn", diagram.forms, files, diagram.warnings)
-        return [
-            part.get("text") or part["key"] for part in json.loads(artifact.content)["components"]
-        ], diagram.warnings
+def test_lane_owners_and_the_initiators_lane_say_who_gets_a_task():
+    def offered(lane, **variables):
+        lanes = d.tag("laneSet", d.tag("lane", d.tag("flowNodeRef", "x"), id="l", name=lane))
+        xml = spiff(p().add("manualTask", "x")).replace(b"</process>", f"{lanes}</process>".encode())
+        [task] = Run(Shelf(xml)).do(Start(0, variables, "", started_by="ann")).open(fx.TaskCreated)
+        return task.candidate_users, task.candidate_groups
 
-    named = d.tag("s:properties", d.tag("s:property", name="formJsonSchemaFilename", value="ask.json"))
-    assert read("# Call {{ name }}") == (["# Call {{ name }}"], [])
-    assert read("Call", named) == (["Call", "days"], [])
-    assert "Jinja" in read("{% if late %}Hurry{% endif %}")[1][0].message
+    assert offered("Finance", lane_owners={"Finance": ["bo", "group:audit"]}) == (("bo",), ("audit",))
+    assert offered("Finance", lane_owners={"Legal": ["bo"]}) == offered("Finance") == ((), ("Finance",))
+    assert offered("Process Initiator") == (("ann",), ())

@@ -1,7 +1,6 @@
 """Bad files and expressions get our own errors, quickly and in little memory."""
 
 import contextlib
-import resource
 import subprocess
 import sys
 
@@ -16,9 +15,8 @@ from bpmn.errors import Rejection
 from bpmn.feel import ExpressionError, compile_expression, dumps
 from tests.bpmn.dmn.test_models import FEE, LEVEL, PERSON, SERVICE, boxed, context
 from tests.support.decisions import definitions, knowledge, literal, node, table
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, capped
 
-CPU_S_MAX, MEMORY_MAX = 10, 512 << 20
 DECIDE = """
 import sys
 from bpmn.dmn import analyse, read_decisions
@@ -70,17 +68,16 @@ BAD = {
 }
 
 
-def capped():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_S_MAX, CPU_S_MAX))
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_MAX, MEMORY_MAX))
-
-
 @pytest.mark.parametrize("name", BAD)
 def test_bad_input_is_answered_under_a_cap_on_time_and_memory(name):
     elements, answer = BAD[name]
 
     run = subprocess.run(
-        [sys.executable, "-c", DECIDE], input=definitions(*elements), capture_output=True, cwd=ROOT, preexec_fn=capped
+        [sys.executable, "-c", DECIDE],
+        input=definitions(*elements),
+        capture_output=True,
+        cwd=ROOT,
+        preexec_fn=capped(512),
     )
 
     assert (run.returncode, run.stderr) == (0, b"")

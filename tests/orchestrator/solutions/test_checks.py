@@ -7,7 +7,7 @@ from bpmn.errors import InvalidFiles
 from orchestrator.solutions import deploy, find_solution, from_files, lint, review
 from orchestrator.solutions.checks.variables import BUILT_IN
 from tests.support import decisions
-from tests.support.diagrams import for_each, message, path, process, timer
+from tests.support.diagrams import for_each, message, path, process, tag, timer
 from workers.handlers import load_handlers
 
 NIGHTLY = timer(cycle="R/P1D")
@@ -213,3 +213,12 @@ publish:
 
     assert [(each.element, each.line) for each in found] == [("risk_of", 4), ("Asked", 8), ("Risky", 9)]
     assert '@provider("atlas")' in found[1].message and "CASEWRIGHT_HTTP_HOSTS" in found[2].message
+
+
+def test_what_other_engines_decision_tasks_supply_is_not_blamed():
+    spiffs = '<s:calledDecisionId xmlns:s="http://spiffworkflow.org/bpmn/schema/1.0/core">d</s:calledDecisionId>'
+    mapping = tag("camunda:inputOutput", tag("camunda:outputParameter", "${decisionResult.singleEntry}", name="order"))
+    for options in ({"extensions": spiffs}, {"extensions": mapping, "attributes": {"camunda:decisionRef": "d"}}):
+        diagram = deciding(process("p", NIGHTLY).add("businessRuleTask", "x", **options), "=order.fee > 1")
+
+        assert said(diagram, d_dmn=table("1 => order.fee \n - => 1")) == []

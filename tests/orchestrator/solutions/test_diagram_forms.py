@@ -140,3 +140,23 @@ def test_a_fault_in_an_embedded_form_is_pinned_to_its_task(rig):
 
     with pytest.raises(InvalidFiles, match=r"p\.bpmn:\d+: ask: in its form, n: its key must be"):
         rig.deploy({"p.bpmn": diagram('<zeebe:formDefinition formKey="camunda-forms:bpmn:f"/>', held)})
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "shown", "is_warned"),
+    [
+        ("# Call {{ name }}", "", ["# Call {{ name }}"], False),
+        ("Call", SPIFF, ["Call", "days"], False),
+        ("{% if late %}Hurry{% endif %}", "", ["{% if late %}Hurry{% endif %}"], True),
+    ],
+)
+def test_instructions_are_the_tasks_form_or_stand_above_it(rig, text, named, shown, is_warned):
+    written = f"<spiffworkflow:instructionsForEndUser>{text}</spiffworkflow:instructionsForEndUser>"
+    schemas = {"ask-schema.json": b'{"properties": {"days": {"type": "integer"}}}', "ask-uischema.json": b"{}"}
+
+    deployed = rig.deploy({"p.bpmn": diagram(written + named)} | schemas)
+    rig.start("p")
+
+    components = form_of_task(catalog.current(), open_task()).schema["components"]
+    assert [part.get("text") or part["key"] for part in components] == shown
+    assert ("Jinja" in str(deployed.warnings)) is is_warned

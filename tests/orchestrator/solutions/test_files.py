@@ -1,5 +1,4 @@
 import io
-import resource
 import struct
 import zipfile
 import zlib
@@ -9,6 +8,7 @@ import pytest
 from bpmn.errors import InvalidFiles
 from orchestrator.solutions import from_files
 from orchestrator.solutions.files import is_sheet
+from tests.support.programs import capped
 
 MB = 2**20
 
@@ -39,11 +39,6 @@ def crowd(count):
     return content[:entry] + content[entry:end] * count + closing
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_DATA, (400 * MB, 400 * MB))
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
-
 @pytest.mark.parametrize(
     ("make", "said"),
     [
@@ -58,7 +53,7 @@ def test_a_bad_zip_is_refused_under_a_cap_on_time_and_memory(casewright, tmp_pat
     (tmp_path / "bad.zip").write_bytes(make())
     casewright.env["OPENBLAS_NUM_THREADS"] = "1"
 
-    done = casewright("lint", tmp_path / "bad.zip", check=False, preexec_fn=cap)
+    done = casewright("lint", tmp_path / "bad.zip", check=False, preexec_fn=capped(400))
 
     assert (done.returncode, said in done.stderr) == (1, True), done.stderr
 
