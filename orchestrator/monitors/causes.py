@@ -22,7 +22,7 @@ class Origin:
     because: str
 
 
-def origins_of(positions: Collection[int]) -> dict[int, Origin]:
+def origins_of(positions: Collection[int], only_triggers: bool = False) -> dict[int, Origin]:
     """Of these derived events, and of those that they came from."""
     origins: dict[int, Origin] = {}
     wanted = set(positions)
@@ -30,7 +30,8 @@ def origins_of(positions: Collection[int]) -> dict[int, Origin]:
         sql = "SELECT position, causes, because FROM orchestrator_derivation WHERE position = ANY(%s)"
         rows = query(sql, list(wanted)) if wanted else []
         origins |= {position: Origin(json.decode(causes), because) for position, causes, because in rows}
-        wanted = {cause for position, *_ in rows for cause in origins[position].causes} - origins.keys()
+        causes = (origins[position].causes[: 1 if only_triggers else None] for position, *_ in rows)
+        wanted = set[int]().union(*causes) - origins.keys()
     return origins
 
 

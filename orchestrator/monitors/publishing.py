@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from django.db import transaction
 
 from orchestrator import clock
-from orchestrator.events import deliveries, log
+from orchestrator.events import deliveries, log, stored
 from orchestrator.events.declared import publications
 from orchestrator.events.models import Quiet
-from orchestrator.monitors.causes import alerts_for, origins_of, triggers_of
+from orchestrator.monitors.causes import DEPTH_MAX, alerts_for, origins_of, triggers_of
 from orchestrator.monitors.models import Monitor, RuleFailure
 from orchestrator.processes.writes import storable
 from orchestrator.rules import Event, Publication
@@ -29,20 +29,23 @@ def without_history(items: list[log.Checked], quiet: bool) -> list[log.Checked]:
     """A timer may fire in another batch than its trigger's. It is history if that was, and it was due by the load."""
     if not items or not Quiet.objects.exists():
         return items
-    origins = origins_of([item.event.position for item in items])
+    origins = origins_of([item.event.position for item in items], only_triggers=True)
     roots = {}
     for position in (item.event.position for item in items):
-        *_, earliest = triggers_of(position, origins)
-        roots[position] = next(iter(origins[earliest].causes), 0)
-    known = [root for root in roots.values() if root] or [0]
-    stretches = list(Quiet.objects.filter(last__gte=min(known), first__lte=max(known)))
+        chain = list(triggers_of(position, origins))
+        if len(chain) < DEPTH_MAX and origins[chain[-1]].causes:
+            roots[position] = origins[chain[-1]].causes[0]
+    stretches = Quiet.objects.filter(
+        last__gte=min(roots.values(), default=0), first__lte=max(roots.values(), default=0)
+    )
+    times_us = {event.position: event.time_us for event in stored.at_positions(set(roots.values()))} if quiet else {}
 
     def is_history(event: Event) -> bool:
-        root = roots[event.position]
-        loaded = next((stretch for stretch in stretches if stretch.first <= root <= stretch.last), None)
-        if loaded:
+        root = roots.get(event.position, 0)
+        if loaded := next((stretch for stretch in stretches if stretch.first <= root <= stretch.last), None):
             return quiet or event.time_us <= loaded.loaded_us
-        return quiet and not root
+        # Of what history sets off for a live trigger, only a timer would have come without it too.
+        return quiet and event.time_us <= times_us.get(root, event.time_us)
 
     return [item for item in items if not is_history(item.event)]
 

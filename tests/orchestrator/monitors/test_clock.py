@@ -94,3 +94,15 @@ def test_a_live_timer_is_published_even_if_history_moves_the_clock_past_it(small
     drain()
 
     assert ['"live"' in record.value for record in Outgoing.objects.all()] == [True]
+
+
+def test_history_that_completes_the_pattern_of_a_live_event_publishes_nothing(small_rig):
+    rules = "rules: {Second: {each: Pay, when: count(week) = 2, emit: {card: event.card}}}"
+    deploy(
+        small_rig, f"windows: {{week: {{of: Pay, by: card, last: P7D}}}}\n{rules}\npublish: {{Second: {{topic: out}}}}"
+    )
+    log(pay(0))
+    log(pay(-1), publish=False)
+    drain()
+
+    assert (cards(small_rig, "Second"), Outgoing.objects.count()) == (["C-1"], 0)

@@ -94,7 +94,15 @@ def test_the_demo_has_cases_waiting_and_its_link_signs_in(sqlite, casewright):
 
         waiting = Task.objects.filter(state="active")
         cases = waiting.filter(element="review")
-        assert {task.element for task in waiting} == {"review", "approve_block", "apply", "assess", "approve"}
+        assert {task.element for task in waiting} == {
+            "review",
+            "approve_block",
+            "apply",
+            "assess",
+            "approve",
+            "investigate",
+            "call_customer",
+        }
         assert cases.count() >= 5
         assert cases.order_by("-priority", "id").first().instance.business_key in page.text
 
