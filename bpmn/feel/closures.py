@@ -66,6 +66,17 @@ def compare_with_number(symbol: str, left: Code, number: Number) -> Code:
     return run
 
 
+def compare_variable_with_number(symbol: str, name: str, number: Number) -> Code:
+    """And one fewer again, for a variable from outside the expression."""
+    holds, compare = NUMBER_COMPARISONS[symbol], COMPARISONS[symbol]
+
+    def run(frame: Frame) -> Value:
+        value = frame[0].get(name)
+        return holds(value, number) if type(value) in NUMBERS else compare(value, number)
+
+    return run
+
+
 def logic(operands: Sequence[Code], decisive: bool) -> Code:
     """`or` is settled by a true operand and `and` by a false one. Short of that, any non-boolean makes it null."""
     neutral = not decisive

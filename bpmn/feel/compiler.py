@@ -71,6 +71,8 @@ class Compiler:
             case syntax.Path(base, member):
                 return closures.path(self.code(base), member)
             case syntax.Binary(symbol, left, Literal(value)) if symbol in COMPARISONS and type(value) in NUMBERS:
+                if type(left) is Name and not self.local:
+                    return closures.compare_variable_with_number(symbol, left.name, value)
                 return closures.compare_with_number(symbol, self.code(left), value)
             case syntax.Binary(symbol, left, right):
                 return closures.binary(ARITHMETIC.get(symbol) or COMPARISONS[symbol], *self.codes((left, right)))

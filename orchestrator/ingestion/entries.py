@@ -2,9 +2,14 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from itertools import compress, repeat
+from operator import itemgetter
+from typing import Any
 
 from bpmn.errors import Rejection
 from orchestrator.ingestion.layout import Layout, Shape
@@ -12,37 +17,71 @@ from orchestrator.limits import Limits
 from orchestrator.rules import Event, EventType, InvalidEvent
 from orchestrator.rules.admission import admitted_text
 from orchestrator.rules.times import to_us
-from orchestrator.tables import BadRow, Row
+from orchestrator.tables import BadRow, Chunk, Row
 
 # An event's time, type, id and fields as they are stored, then its line and its label's outcome. A plain tuple is
 # the quickest to put on disk.
 Entry = tuple[int, str, str, str, int, object]
+Columns = Mapping[str, list[Any]]
 
 _ID_TO_BE_DERIVED = "-"
+line_of = itemgetter(4)
 
 
-def entry_of(row: Row, layout: Layout, latest_us: int, limits: Limits) -> Entry | BadRow:
-    """If the table has no ids, the entry has its fingerprint for one until it is `numbered`."""
-    values = row.values
-    type_name = values[layout.type_column] if layout.type_column else layout.first_type
-    if not (shape := layout.shapes.get(type_name)):
-        return BadRow(row.line, layout.type_column, f"expected a deployed event type, found {type_name or ''!r}")
-    event_type, has_id = shape.event_type, "id" in shape.columns
-    sent = {} if has_id else {"id": _ID_TO_BE_DERIVED}
-    for name, column in shape.columns.items():
-        if (value := values[column]) is not None:
-            sent[name] = value
-    try:
-        event = event_type.check(sent)
-        text = admitted_text(event_type, event, latest_us, limits)
-        if event_type.identity:
+class ColumnFault(Rejection):
+    """Holds the column, and what is wrong in it."""
+
+
+@dataclass(frozen=True)
+class Checker:
+    """If the table has no ids, an entry has its fingerprint for one until it is `numbered`."""
+
+    layout: Layout
+    latest_us: int
+    limits: Limits
+
+    def entries_in(self, chunk: Chunk) -> Iterable[Entry | BadRow]:
+        """Those of each type at once, if they are all good."""
+        if chunk.is_clean:
+            with suppress(Rejection):
+                entries = [
+                    entry for part in self._by_type(chunk.lines, chunk.columns) for entry in self._entries(*part)
+                ]
+                return sorted(entries, key=line_of)
+        return (row if isinstance(row, BadRow) else self._entry_or_fault(row) for row in chunk.rows())
+
+    def _by_type(self, lines: Sequence[int], columns: Columns) -> Iterator[tuple[str, Sequence[int], Columns]]:
+        if not self.layout.type_column:
+            yield next(iter(self.layout.shapes)), lines, columns
+            return
+        for name in set(names := columns[self.layout.type_column]):
+            chosen = [other == name for other in names]
+            yield name, list(compress(lines, chosen)), {of: list(compress(columns[of], chosen)) for of in columns}
+
+    def _entry_or_fault(self, row: Row) -> Entry | BadRow:
+        [(type_name, lines, columns)] = self._by_type([row.line], {of: [value] for of, value in row.values.items()})
+        try:
+            return self._entries(type_name, lines, columns)[0]
+        except ColumnFault as fault:
+            return BadRow(row.line, *fault.args)
+        except Rejection as refusal:
+            return refused_row(row.line, self.layout.shapes[type_name], refusal)
+
+    def _entries(self, type_name: str, lines: Sequence[int], columns: Columns) -> list[Entry]:
+        layout = self.layout
+        if not (shape := layout.shapes.get(type_name)):
+            raise ColumnFault(layout.type_column, f"expected a deployed event type, found {type_name or ''!r}")
+        event_type = shape.event_type
+        sent = {name: columns[column] for name, column in shape.columns.items()}
+        events = event_type.check_columns({"id": [_ID_TO_BE_DERIVED] * len(lines)} | sent)
+        texts = [admitted_text(event_type, event, self.latest_us, self.limits) for event in events]
+        for event in events if event_type.identity else ():
             event_type.document(event)
-    except Rejection as refusal:
-        return refused_row(row.line, shape, refusal)
-    outcome = values[layout.label_column] if layout.label_column else None
-    if outcome is not None and not shape.label_type:
-        return BadRow(row.line, layout.label_column, f"no deployed event type labels a {type_name}")
-    return event.time_us, type_name, event.id if has_id else _fingerprint(event, event_type), text, row.line, outcome
+        outcomes = columns[layout.label_column] if layout.label_column else [None] * len(lines)
+        if not shape.label_type and outcomes.count(None) < len(outcomes):
+            raise ColumnFault(layout.label_column, f"no deployed event type labels a {type_name}")
+        ids = [event.id if "id" in sent else _fingerprint(event, event_type) for event in events]
+        return list(zip([event.time_us for event in events], repeat(type_name), ids, texts, lines, outcomes))
 
 
 def numbered(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from bpmn.errors import NotFound, Rejection
 from orchestrator.rules import EventType
@@ -40,10 +39,6 @@ class Layout:
     # None when every row is of the one type.
     type_column: str | None
     label_column: str | None
-
-    @cached_property
-    def first_type(self) -> str:
-        return next(iter(self.shapes))
 
     @property
     def has_ids(self) -> bool:

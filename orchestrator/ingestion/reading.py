@@ -7,11 +7,10 @@ from django.conf import settings
 
 from bpmn.errors import Rejection
 from orchestrator.events.log import latest_time_us
-from orchestrator.ingestion.entries import Entry, entry_of, numbered, refused_row
+from orchestrator.ingestion.entries import Checker, Entry, numbered, refused_row
 from orchestrator.ingestion.layout import Layout
 from orchestrator.ingestion.spool import Spool
 from orchestrator.tables import BadRow, Table
-from orchestrator.tables.records import chunks
 
 
 @dataclass
@@ -58,16 +57,15 @@ class Reading:
         self.on_bad_row(row)
 
     def _chunks(self, on_progress: Callable[[int], None]) -> Iterator[list[Entry]]:
-        latest_us, limits = latest_time_us(), settings.LIMITS
-        for chunk in chunks(self.table.read(self.layout.kinds)):
+        checker = Checker(self.layout, latest_time_us(), settings.LIMITS)
+        for chunk in self.table.read_chunks(self.layout.kinds):
             entries = []
-            for row in chunk:
-                entry = row if isinstance(row, BadRow) else entry_of(row, self.layout, latest_us, limits)
+            for entry in checker.entries_in(chunk):
                 if isinstance(entry, BadRow):
                     self._report(entry)
                 else:
                     entries.append(entry)
-            self.rows.total += len(chunk)
+            self.rows.total += len(chunk.lines) + len(chunk.broken)
             on_progress(self.rows.total)
             self._note(entries)
             yield entries

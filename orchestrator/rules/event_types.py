@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -88,22 +89,52 @@ class EventType:
 
     def check(self, sent: Mapping[str, Any]) -> Event:
         id_ = self._checked("id", ENVELOPE["id"], sent.get("id"))
-        time = sent.get("time")
-        if type(time) is not datetime or time.year not in YEARS:
-            time = self._checked("time", ENVELOPE["time"], time)
-        fields = {}
+        event = Event(self.name, id_, self._time_us(sent.get("time")), fields := {})
         for name, declared in self.fields.items():
             fields[name] = self._checked(name, declared, sent.get(name))
         if not self._known_names.issuperset(sent):
             for name in (name for name in sent if name not in self._known_names):
-                extra = self._checked("the name of a field", EXTRA_NAME, name) or ""
-                fields[extra] = extra_value(extra, sent[name])
-        event = Event(self.name, id_, to_us(time) if time.tzinfo else local_to_us(time, self.zone), fields)
+                fields[self._extra_name(name)] = extra_value(name, sent[name])
         check_length("id", id_)
         for name in self.keys:
             for key in event.keys(name):
                 check_length(name, key)
         return event
+
+    def check_columns(self, sent: Mapping[str, list[Any]]) -> list[Event]:
+        """As `check` for each row without its Nones, in a third of the time. It does not tell which row it refuses."""
+        ids = self._checked_column("id", ENVELOPE["id"], sent["id"])
+        absent = [None] * len(ids)
+        columns = {name: self._checked_column(name, of, sent.get(name, absent)) for name, of in self.fields.items()}
+        by_row = zip(*columns.values(), strict=True) if columns else repeat(())
+        fields: Iterable[Variables] = map(dict, map(zip, repeat(columns), by_row))
+        events = list(map(Event, repeat(self.name), ids, map(self._time_us, sent["time"]), fields))
+        for name in (name for name in sent if name not in self._known_names):
+            extra = self._extra_name(name)
+            for event, value in zip(events, sent[name], strict=True):
+                if value is not None:
+                    event.fields[extra] = extra_value(name, value)
+        check_length("id", max(ids, key=len, default=None))
+        for name in self.keys:
+            is_text = name in self.fields and self.fields[name].kind == "string"
+            keys = filter(None, columns[name]) if is_text else (key for event in events for key in event.keys(name))
+            check_length(name, max(keys, key=len, default=None))
+        return events
+
+    def _checked_column(self, name: str, declared: Field, sent: list[Any]) -> list[Value]:
+        if declared.kind == "string" and set(map(type, sent)) == {str} and all(sent) and "".join(sent).isprintable():
+            return sent
+        if declared.kind == "number" and all(map(is_plain_number, sent)):
+            return sent
+        return [self._checked(name, declared, value) for value in sent]
+
+    def _time_us(self, sent: Any) -> int:
+        if type(sent) is not datetime or sent.year not in YEARS:
+            sent = self._checked("time", ENVELOPE["time"], sent)
+        return to_us(sent) if sent.tzinfo else local_to_us(sent, self.zone)
+
+    def _extra_name(self, sent: object) -> str:
+        return self._checked("the name of a field", EXTRA_NAME, sent) or ""
 
     @cached_property
     def _known_names(self) -> frozenset[str]:

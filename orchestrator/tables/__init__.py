@@ -5,6 +5,7 @@ the cells into values. Nothing here needs Django.
 """
 
 from orchestrator.tables.cells import Kind
+from orchestrator.tables.chunk import Chunk
 from orchestrator.tables.records import BadRow, Row, UnreadableTable, name_key
 from orchestrator.tables.spelling import AmbiguousSpelling, Spelling
 from orchestrator.tables.table import Table, open_table
@@ -12,6 +13,7 @@ from orchestrator.tables.table import Table, open_table
 __all__ = [
     "AmbiguousSpelling",
     "BadRow",
+    "Chunk",
     "Kind",
     "Row",
     "Spelling",

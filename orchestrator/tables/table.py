@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, repeat
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
-from orchestrator.tables.cells import AS_FLOATS, BadCell, Kind, apparent_kind, column_reader
+from orchestrator.tables.cells import AS_FLOATS, Kind, apparent_kind, column_reader
+from orchestrator.tables.chunk import Chunk
 from orchestrator.tables.delimited import open_delimited
 from orchestrator.tables.joining import with_joined
 from orchestrator.tables.json_lines import open_json_lines
-from orchestrator.tables.records import BadRow, Record, Row, Source, UnreadableTable, chunks, name_key
+from orchestrator.tables.records import BadRow, Row, Source, UnreadableTable, chunks, name_key
 from orchestrator.tables.spelling import Spelling, codes_saved_as_floats, decide
 from orchestrator.tables.text import read_lines
 from orchestrator.tables.workbook import WORKBOOK_STARTS, open_workbook
@@ -48,30 +49,28 @@ class Table:
         return name
 
     def read(self, kinds: Mapping[str, Kind]) -> Iterator[Row | BadRow]:
+        return chain.from_iterable(chunk.rows() for chunk in self.read_chunks(kinds))
+
+    def read_chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
         """The values of these columns. An ambiguous spelling is refused at once, before the first row."""
         if missing := [column for column in kinds if column not in self._source.places]:
             raise UnreadableTable(f"{self.name} has no column {missing[0]}; found {', '.join(self.columns)}")
         spelled = decide(self.name, self._source, kinds, self._spelling)
         strings = [column for column, kind in kinds.items() if kind == "string"]
-        return self._rows(kinds, spelled | dict.fromkeys(codes_saved_as_floats(self._source, strings), AS_FLOATS))
+        return self._chunks(kinds, spelled | dict.fromkeys(codes_saved_as_floats(self._source, strings), AS_FLOATS))
 
-    def _rows(self, kinds: Mapping[str, Kind], spelled: Mapping[str, str]) -> Iterator[Row | BadRow]:
+    def _chunks(self, kinds: Mapping[str, Kind], spelled: Mapping[str, str]) -> Iterator[Chunk]:
         readers = [
-            (itemgetter(self._source.places[column]), column_reader(kind, spelled.get(column, "")))
+            (column, itemgetter(self._source.places[column]), column_reader(kind, spelled.get(column, "")))
             for column, kind in kinds.items()
         ]
-
-        def read_chunk(chunk: list[Record | BadRow]) -> Iterable[Row | BadRow]:
-            whole = [record for record in chunk if not isinstance(record, BadRow)]
+        for records in chunks(self._source.records()):
+            whole = [record for record in records if not isinstance(record, BadRow)]
             lines, cells = zip(*whole, strict=True) if whole else ((), ())
-            columns = [read(list(map(cell_in, cells))) for cell_in, read in readers]
-            by_row = zip(*columns, strict=True) if columns else repeat(())
-            rows = map(Row, lines, map(dict, map(zip, repeat(kinds), by_row)))
-            if len(whole) == len(chunk) and BadCell not in map(type, chain.from_iterable(columns)):
-                return rows
-            return [record if isinstance(record, BadRow) else _row_or_fault(next(rows)) for record in chunk]
-
-        return chain.from_iterable(map(read_chunk, chunks(self._source.records())))
+            columns = {column: read(list(map(cell_in, cells))) for column, cell_in, read in readers}
+            yield Chunk(
+                lines, columns, [r for r in records if isinstance(r, BadRow)] if len(whole) < len(records) else []
+            )
 
     def guess_kinds(self) -> dict[str, Kind]:
         """The kind of each column, from all of its cells."""
@@ -83,11 +82,6 @@ class Table:
             if kind:
                 counts[place][kind] = count
         return dict(zip(self.columns, map(_prevailing, counts), strict=True))
-
-
-def _row_or_fault(row: Row) -> Row | BadRow:
-    faults = (BadRow(row.line, column, str(value)) for column, value in row.values.items() if type(value) is BadCell)
-    return next(faults, row)
 
 
 def _prevailing(counts: Counter[Kind]) -> Kind:
