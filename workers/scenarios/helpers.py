@@ -27,7 +27,7 @@ class Helper:
         environment = {
             name: value
             for name, value in os.environ.items()
-            if name.startswith("CASEWRIGHT_LIMIT_") or not name.startswith(OUTSIDE)
+            if name.startswith(("CASEWRIGHT_LIMIT_", "CASEWRIGHT_HANDLERS")) or not name.startswith(OUTSIDE)
         }
         with its_end:
             self.process = subprocess.Popen(
