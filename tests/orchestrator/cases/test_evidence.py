@@ -1,3 +1,4 @@
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,7 @@ from orchestrator.cases import files, models, notes, working
 from orchestrator.cases.case import open_case
 from orchestrator.cases.drafts import Saving, save_draft
 from orchestrator.cases.timeline import Timeline
-from orchestrator.database import copying, prepare
+from orchestrator.database import copying
 from orchestrator.database.home import embedded_database
 from orchestrator.database.switching import using
 from orchestrator.people.actors import SYSTEM
@@ -98,7 +99,7 @@ def test_a_checker_must_see_what_is_newer_than_their_page(rig, run, task, news):
     assert run.ended_at() == "done"
 
 
-def test_a_backup_holds_all_that_was_added_and_erasing_the_case_leaves_none(run, task, tmp_path):
+def test_a_backup_holds_all_that_was_added_and_erasing_the_case_leaves_none(run, task, tmp_path, casewright_template):
     content = bytes(range(256))
     file = files.hand_out(task, ANN, files.attach(task, ANN, "scan.bin", content).id)
     notes.add_note(task, ANN, "Rang her")
@@ -110,8 +111,7 @@ def test_a_backup_holds_all_that_was_added_and_erasing_the_case_leaves_none(run,
     assert [table for table in TABLES if table.objects.exists()] == []
     with pytest.raises(NotFound):
         notes.add_note(task, ANN, "Too late")
-    with using(embedded_database(tmp_path / "restored.sqlite3")):
-        prepare()
+    with using(embedded_database(shutil.copy(casewright_template, tmp_path / "restored.sqlite3"))):
         copying.restore(tmp_path / "backup")
         assert [table.objects.count() for table in TABLES] == [1] * len(TABLES)
         assert files.content_of(files.hand_out(task, ANN, file.id)) == content

@@ -111,21 +111,18 @@ def test_a_missing_form_is_named_and_blocks_the_task(rig, ann):
     assert run.waiting_at() == {"check"}
 
 
-@pytest.mark.parametrize(
-    ("fields", "status"),
-    [
+def test_the_server_refuses_what_the_form_would_not_send(rig, ann):
+    refused = [
         ({"answers": "{"}, 400),
         ({"answers": "[]"}, 400),
         ({"answers": '{"verdict": "maybe"}'}, 422),
         ({"answers": '{"verdict": "fraud"}', "alerts_shown": 2}, 400),
-    ],
-)
-def test_the_server_refuses_what_the_form_would_not_send(rig, ann, fields, status):
+    ]
     rig.deploy(fraud_files())
     pay(rig, "C1", 600)
     task = task_of("C1")
 
-    assert submit(ann, task, **fields).status_code == status
+    assert [(fields, submit(ann, task, **fields).status_code) for fields, _ in refused] == refused
     assert task_of("C1") == task
 
 
