@@ -13,6 +13,7 @@ from bpmn.feel import Value, YearsMonths, parse_duration, to_text, type_name
 from bpmn.feel.text import to_literal
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
 from orchestrator.rules.parameters import Parameter, read_parameter, read_value
+from orchestrator.situations.wording import said
 
 TYPED_MAX = 4000
 TEMPORAL = (date, datetime, time, timedelta, YearsMonths)
@@ -103,6 +104,8 @@ def constant_for(value: Value) -> str:
 
 def as_typed(value: Value) -> str:
     """What, if typed, would leave it as it is."""
+    if type(value) is timedelta and LENGTH.fullmatch(words := said(value)):
+        return words
     return constant_for(value) if type(value) in (list, dict) else to_text(value)
 
 

@@ -69,4 +69,4 @@ def fields(event: Variables, without: str = "") -> Variables:
 
 @register.filter
 def spent(seconds: float) -> str:
-    return f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+    return f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
