@@ -59,7 +59,8 @@ def functions_with(model_named: Callable[[str], Model | None], rules: RuleSet) -
         except Rejection as rejection:
             raise ExpressionError(f"the model {name} cannot score this: {rejection}") from None
 
-    known = load_functions() | {SCORE: score}
+    # A scenario imports nobody's modules unless it needs them.
+    known = (load_functions() if set(rules.functions) - {SCORE} else {}) | {SCORE: score}
     counts = count_arguments(chain(*rules.rules.values()), rules.functions)
     return {name: function_named(name, known.get(name), counts.get(name, 1)) for name in rules.functions}
 

@@ -68,7 +68,8 @@ class Watchers:
             if done:
                 # The batch before took time, and may have added to the log.
                 monitor = Monitor.objects.filter(id=monitor.id).first() or monitor
-            done += self.step_one(monitor, *logs[0], only_events)
+            [(stamp, end)] = logs
+            done += self.step_one(monitor, stamp, end, only_events)
         return done > 0
 
     def keep_leases(self) -> None:

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from orchestrator import scoring
 from orchestrator.processes import leases, models
+from workers import builtin  # noqa: F401
 from workers.deliveries import deliver_some
 from workers.embedded import do_some
-from workers.handlers import Handler, load_handlers
+from workers.handlers import Handler, registry
 from workers.rig import Rig
 from workers.runner import LEASE, Runner
 from workers.scenarios.results import Decided
@@ -23,7 +24,7 @@ class OutOfTime(Exception):
 
 class Stage(Rig):
     def __init__(self, script: Script, start: datetime, check_time: Callable[[], None]) -> None:
-        super().__init__({topic: load_handlers()[topic] for topic in HARMLESS})
+        super().__init__({topic: registry[topic] for topic in HARMLESS})
         self.script, self.now, self.check_time = script, start, check_time
         self.stand_ins: dict[Place, object] = {}
         self.decided_alone: list[tuple[int, Decided]] = []

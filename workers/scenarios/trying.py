@@ -110,7 +110,10 @@ def standing_offers(script: Script) -> Iterator[Offer]:
             elif start.kind in ("message", "signal"):
                 yield Offer(start.kind.capitalize(), start.name, name, "", key, start.element)
     for name, declared in script.event_types.items():
-        yield Offer("Event", name, name, details={"fields": {key: each.kind for key, each in declared.fields.items()}})
+        if not declared.is_derived:
+            yield Offer(
+                "Event", name, name, details={"fields": {key: each.kind for key, each in declared.fields.items()}}
+            )
     for key, decision in script.decisions.items():
         inputs = {name: type for name, (_, type) in inputs_of(decision).items()}
         yield Offer("Decide", key, decision.name or key, details={"inputs": inputs})
