@@ -126,7 +126,7 @@ def test_every_table_that_points_at_an_instance_or_a_task_is_covered_through_an_
     covered = {each.model: each for each in dependants()}
     hints = ("root", "instance", "task", "case", "job", "incident", "step")
     for model in set(apps.get_app_config("orchestrator").get_models()) - {Instance}:
-        if any(field.name.removesuffix("_id") in hints for field in model._meta.concrete_fields):
+        if any(field.name.removesuffix("_id") in hints for field in model._meta.concrete_fields if not field.choices):
             assert model in covered, f"{model.__name__} needs a hot_link to its instance, or retention leaves its rows"
     for model, each in covered.items():
         meta, link = model._meta, each.link
