@@ -1,10 +1,14 @@
 """How far the monitors have come, for any process to read."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from orchestrator.database import query
 from orchestrator.monitors.models import Monitor, RuleFailure
+from orchestrator.processes.outcomes import Outcome, outcomes_of_events
 from orchestrator.rules.evaluator import Evaluator
+
+BATCH = 1000
 
 Figures = dict[str, dict[str, float]]
 
@@ -26,6 +30,14 @@ def stuck() -> dict[str, str | None]:
 def derived_after(position: int) -> Counter[str]:
     joined = "orchestrator_derivation d JOIN orchestrator_event e ON e.position = d.position"
     return Counter(dict(query(f"SELECT e.type, count(*) FROM {joined} WHERE d.position > %s GROUP BY 1", position)))
+
+
+def outcomes_after(position: int) -> Iterator[Outcome]:
+    """Of the instances that derived events have started."""
+    joined = "orchestrator_derivation d JOIN orchestrator_instance i ON i.event = d.position"
+    starts = [at for (at,) in query(f"SELECT DISTINCT d.position FROM {joined} WHERE d.position > %s", position)]
+    for first in range(0, len(starts), BATCH):
+        yield from outcomes_of_events(starts[first : first + BATCH]).values()
 
 
 def failures_after(position: int) -> Counter[str]:

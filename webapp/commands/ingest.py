@@ -101,6 +101,7 @@ def command(
     if label:
         click.echo(_summary("labels", load.labels))
     if endings:
+        endings.add(monitors.outcomes_after(start))
         click.echo("\n".join([*endings.lines(), *_derived_lines(start)]))
     if load.rows.refused or load.labels.refused:
         sys.exit("casewright: some rows were refused. Correct them and load the file again; nothing is added twice.")

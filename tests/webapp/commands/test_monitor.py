@@ -15,6 +15,7 @@ def test_ingest_waits_for_the_case_and_names_a_date_in_the_far_future(casewright
 
     done = casewright("ingest", tmp_path / "in.csv", "--type", "CashDeposit", "--wait", check=False)
 
+    assert "instances: 1\n  1 waiting" in done.stdout
     assert "1 x SuspiciousAccount" in done.stdout
     assert "line 5" in done.stderr
     assert "would move the rules' clock" in done.stderr
