@@ -123,7 +123,8 @@ class Inquiry:
             return replace(answer, state=State.SET_ASIDE, why=Remark(f"{latest} was set aside: {failure.reason}"))
         if telling:
             time_us, as_of = to_us(telling[0].due), "as it will stand if nothing else happens by"
-            met = State.WAITING, Remark("unless something else happens, it fires on", telling[0].due)
+            going_by = "going by its latest timers only, and " if telling[0].may_be_more and not is_absence else ""
+            met = State.WAITING, Remark(f"{going_by}unless something else happens, it fires on", telling[0].due)
         elif table.moment or reads_event(speaker):
             time_us = self.lookout.due_us(table, trigger)
             as_of = f"for {latest}, on"

@@ -25,6 +25,8 @@ class Pending:
     due: datetime
     row: int | None
     """The one that would fire."""
+    may_be_more: bool
+    """Earlier events than those looked at may have timers too."""
 
 
 def pending_timers(lookout: Lookout, by: str, key: str) -> list[Pending]:
@@ -51,10 +53,11 @@ def timers_of(lookout: Lookout, table: Table, triggers: dict[int, Event]) -> Ite
             dues.add(lookout.due_us(table, event))
     sql = """SELECT due_us, trigger FROM orchestrator_pendingtimer
         WHERE monitor_id = %s AND due_us = ANY(%s) AND trigger = ANY(%s) AND rule = %s AND moment = %s"""
-    for due_us, position in query(sql, file.monitor.id, list(dues), list(triggers), table.rule, table.moment):
-        yield Pending(
-            table, triggers[position], file.time(due_us), firing_row(lookout, table, triggers[position], due_us)
-        )
+    found = query(sql, file.monitor.id, list(dues), list(triggers), table.rule, table.moment)
+    may_be_more = len(triggers) == TRIGGERS_MAX and list(triggers)[-1] in {position for _, position in found}
+    for due_us, position in found:
+        trigger = triggers[position]
+        yield Pending(table, trigger, file.time(due_us), firing_row(lookout, table, trigger, due_us), may_be_more)
 
 
 def delays_of(file: LiveFile, rule: str) -> set[int]:

@@ -44,6 +44,7 @@ def entity(request: Request, name: str) -> HttpResponse:
         "timeline": [(event.as_variables(file.zone), firings.get(event.position)) for event in shown],
         "older": shown[-1] if len(events) > EVENTS_SHOWN else None,
         "map": map_of((event.as_variables(file.zone) for event in events), MAP_WIDTH),
+        "may_have_more_timers": any(timer.may_be_more for timer in found.timers),
         "firing_timers": [timer for timer in found.timers if timer.row],
         "idle_timers": [timer for timer in found.timers if not timer.row],
     }

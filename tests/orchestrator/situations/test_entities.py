@@ -7,7 +7,7 @@ import pytest
 from bpmn.errors import NotFound, Rejection, TooLarge
 from orchestrator.events import log_events
 from orchestrator.people.actors import SYSTEM
-from orchestrator.situations import entities, firings, looking, summaries
+from orchestrator.situations import entities, firings, looking, summaries, timers
 from orchestrator.situations.looking import Lookout
 from orchestrator.situations.windows import windows_now
 from orchestrator.solutions.tuning import set_parameter
@@ -116,6 +116,7 @@ def test_events_that_the_monitor_has_not_taken_do_not_count(bank):
 def test_a_hot_key_is_read_only_in_part_and_says_so(bank, monkeypatch):
     monkeypatch.setattr(looking, "EVENTS_MAX", 4)
     monkeypatch.setattr(summaries, "EVENTS_MAX", 4)
+    monkeypatch.setattr(timers, "TRIGGERS_MAX", 4)
     for amount in range(2000, 2006):
         bank.deposit("A", amount)
         bank.rig.advance(minutes=1)
@@ -124,6 +125,7 @@ def test_a_hot_key_is_read_only_in_part_and_says_so(bank, monkeypatch):
     assert (held["deposits_3d"].count, held["deposits_3d"].is_partial) == (4, True)
     assert (held["activity"].latest[0]["amount"], held["activity"].is_partial) == (2005, False)
     assert why(bank, "Frequent")[0] == "unknown"
+    assert [timer.may_be_more for timer in entity(bank).timers] == [True] * 4
     with pytest.raises(TooLarge, match="shorter"):
         summaries.summarise(bank.file, "history", "A")
 
