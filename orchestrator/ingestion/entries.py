@@ -12,7 +12,7 @@ from operator import itemgetter
 from typing import Any
 
 from bpmn.errors import Rejection
-from orchestrator.ingestion.layout import Layout, Shape
+from orchestrator.ingestion.layout import Layout, Shape, named_type
 from orchestrator.limits import Limits
 from orchestrator.rules import Event, EventType, InvalidEvent
 from orchestrator.rules.admission import admitted_text
@@ -65,11 +65,13 @@ class Checker:
         except ColumnFault as fault:
             return BadRow(row.line, *fault.args)
         except Rejection as refusal:
-            return refused_row(row.line, self.layout.shapes[type_name], refusal)
+            shape = named_type(type_name, self.layout.shapes)
+            assert shape
+            return refused_row(row.line, shape, refusal)
 
     def _entries(self, type_name: str, lines: Sequence[int], columns: Columns) -> list[Entry]:
         layout = self.layout
-        if not (shape := layout.shapes.get(type_name)):
+        if not (shape := named_type(type_name or "", layout.shapes)):
             raise ColumnFault(layout.type_column, f"expected a deployed event type, found {type_name or ''!r}")
         event_type = shape.event_type
         sent = {name: columns[column] for name, column in shape.columns.items()}
@@ -81,7 +83,7 @@ class Checker:
         if not shape.label_type and outcomes.count(None) < len(outcomes):
             raise ColumnFault(layout.label_column, f"no deployed event type labels a {type_name}")
         ids = [event.id if "id" in sent else _fingerprint(event, event_type) for event in events]
-        return list(zip([event.time_us for event in events], repeat(type_name), ids, texts, lines, outcomes))
+        return list(zip([event.time_us for event in events], repeat(event_type.name), ids, texts, lines, outcomes))
 
 
 def numbered(entries: Iterable[Entry]) -> Iterator[Entry]:

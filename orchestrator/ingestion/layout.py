@@ -3,10 +3,13 @@
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from bpmn.errors import NotFound, Rejection
 from orchestrator.rules import EventType
-from orchestrator.tables import Kind, Row, Table, name_key
+from orchestrator.tables import Kind, Table, name_key
+
+T = TypeVar("T")
 
 ENVELOPE = ("id", "type", "time")
 # The log gives every event a position, which would hide a column of that name.
@@ -114,17 +117,21 @@ def _choose_types(
     columns: _Columns, types: Mapping[str, EventType], type_name: str | None
 ) -> tuple[str | None, list[EventType]]:
     """The column that names each row's type, if one does, and the types."""
-    by_key = {name_key(name): event_type for name, event_type in types.items()}
     if type_name is not None:
-        if not (named := types.get(type_name) or by_key.get(name_key(type_name))):
+        if not (named := named_type(type_name, types)):
             raise NotFound(f"no event type {type_name} is deployed; there are {_names(types.values())}")
         return None, [named]
     if column := columns.of("type"):
-        rows = columns.table.read({column: "string"})
-        found = {row.values[column] for row in rows if isinstance(row, Row) and row.values[column] in types}
-        if found:
+        chunks = columns.table.read_chunks({column: "string"})
+        written = (name for chunk in chunks for name in set(chunk.columns[column]) if isinstance(name, str))
+        if found := {known.name for name in written if (known := named_type(name, types))}:
             return column, [types[name] for name in sorted(found)]
     return None, [_evident_type(columns, types)]
+
+
+def named_type(name: str, types: Mapping[str, T]) -> T | None:
+    """Whatever its letter case, spaces, hyphens and underscores."""
+    return types.get(name) or next((types[other] for other in types if name_key(other) == name_key(name)), None)
 
 
 def _evident_type(columns: _Columns, types: Mapping[str, EventType]) -> EventType:

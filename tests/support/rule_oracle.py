@@ -247,7 +247,7 @@ def write_json_lines(path, events):
     return path
 
 
-def random_events(seed, count=250, late_share=0.15):
+def random_events(seed, count=250, late_share=0.12):
     """Across a change of the clocks, on a grid that makes ties and window edges common. Some come twice."""
     chance = random.Random(seed)
     clock = datetime(2024, *((3, 24) if seed % 2 else (10, 20)), tzinfo=UTC)
@@ -260,6 +260,10 @@ def random_events(seed, count=250, late_share=0.15):
         kind = chance.choice(["Pay"] * 6 + ["Refund", "Refund", "Report", "Report"])
         amount = chance.choice([70, chance.randrange(100), Decimal(chance.randrange(10_000)) / 100])
         event = {"type": kind, "id": f"e{number}", "time": time.isoformat(), "card": card(chance), "amount": amount}
+        if events and chance.random() < late_share:
+            other = chance.choice(events[-5:])
+            edge = timedelta(hours=chance.choice([12, 24, 24, 48]), microseconds=chance.choice([0, -1, -1]))
+            event |= {"card": other["card"], "time": (datetime.fromisoformat(other["time"]) - edge).isoformat()}
         if kind == "Report":
             event["month"] = chance.randrange(3)
         if kind == "Pay":

@@ -81,7 +81,7 @@ def test_files_of_any_order_and_format_are_merged_in_time_order(run, monkeypatch
     newest_first = HEADER + "n3,2024-01-01 06:00,a,5\nn2,2024-01-01 03:00,a,5\nn1,2024-01-01 03:00,a,5\n"
     mixed = """
         {"id": "v", "type": "Visit", "time": "2024-01-01T04:00", "account": "a", "place": "5, 1", "amount": "few"}
-        {"id": "d", "type": "Deposit", "time": "2024-01-01T00:00", "account": "a", "amount": "5.5"}"""
+        {"id": "d", "type": "deposit", "time": "2024-01-01T00:00", "account": "a", "amount": "5.5"}"""
 
     result = run(shuffled, newest_first, mixed)
 
