@@ -1,6 +1,6 @@
 """The speed of event rules: `python -m benchmarks.rules [EVENTS] [PART ...]`.
 
-The parts are backtest, monitor and memory. With the full million events, each takes a minute or two.
+The parts are backtest, monitor and memory. With the full million events, each takes a few minutes.
 """
 
 import gc

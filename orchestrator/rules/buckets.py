@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from bpmn.feel import Variables
+from bpmn.feel import Value, Variables
 from bpmn.feel.values import NUMBERS
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.series import Series, Span
@@ -38,7 +38,8 @@ class Buckets(Series):
             self.late.clear()
         bucket.count += 1
         for name in self.window.signals:
-            if type(number := event.fields.get(name)) in NUMBERS:
+            number: Value = event.fields.get(name)
+            if type(number) in NUMBERS:
                 if name not in bucket.signals:
                     bucket.signals[name] = Summary(number, event.time_us)
                 bucket.signals[name].add(number, event.time_us)

@@ -118,7 +118,7 @@ def read_keys(options: dict[str, Entry], of: list[EventType], types: Mapping[str
         return by, by
     if not by:
         raise options["for"].mistake("`for` needs a key to look up; add `by`")
-    any_field = {name: None for known in types.values() for name in known.fields}
+    any_field: dict[str, Shape] = {name: None for known in types.values() for name in known.fields}
     return by, read_key_expression(options["for"], [any_field])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
@@ -71,7 +72,7 @@ class Entry:
         return tuple(dict.fromkeys(item.choice(what, known) for item in self.items()))
 
     def items(self) -> list["Entry"]:
-        nodes = self.node.value if isinstance(self.node, SequenceNode) else [self.node]
+        nodes: list[Any] = self.node.value if isinstance(self.node, SequenceNode) else [self.node]
         return [Entry(self.name, line_of(node) if self.is_list else self.line, node) for node in nodes]
 
     def entries(self) -> dict[str, "Entry"]:

@@ -6,7 +6,7 @@ an event from the log, shifted left, and then one more for each event derived be
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
@@ -55,7 +55,7 @@ class Evaluator:
     def __init__(self, rules: RuleSet, functions: Scope, event_bytes_max: int) -> None:
         self.rules, self.functions, self.event_bytes_max = rules, functions, event_bytes_max
         self.cache = SeriesCache()
-        self.seconds: Counter[str] = Counter()
+        self.seconds: dict[str, float] = defaultdict(float)
         self._streams = readers_of(rules.streams)
         self._schedules = {name: known.schedule for name, known in rules.types.items() if known.schedule}
         self.begin(Nothing())

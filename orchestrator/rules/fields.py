@@ -16,7 +16,7 @@ YEARS = range(1900, 2200)
 EXPONENT_MAX = 100
 NESTING_MAX = 50
 PLAIN_DIGITS = 30
-PLAIN_MAX = 10**PLAIN_DIGITS
+PLAIN_MAX: int = 10**PLAIN_DIGITS
 
 NUMBER = re.compile(r"[+-]?(\d{1,200}(\.\d{0,200})?|\.\d{1,200})([eE][+-]?\d{1,3})?", re.ASCII)
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

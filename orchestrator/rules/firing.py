@@ -94,7 +94,7 @@ class Look(dict[str, Value]):
 
     def derive(self, table: Table) -> Derived | None:
         row = self.first_match(table)
-        return row and self.fire(row, table)
+        return self.fire(row, table) if row else None
 
     def once_key(self, row: Row) -> str | None:
         """That of the event which the row would derive, where it can be told without making the event."""

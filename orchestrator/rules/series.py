@@ -48,7 +48,8 @@ class Series:
             if self.floors is self.positions:
                 self.floors = self.positions[:]
         for name, running in self.sums.items():
-            if type(value := event.fields.get(name)) in NUMBERS and not self.gaps:
+            value: Value = event.fields.get(name)
+            if type(value) in NUMBERS and not self.gaps:
                 running.insert(index, value)
             else:
                 self._add_among_gaps(name, index, value)
