@@ -1,7 +1,7 @@
 """How far the monitors have come, for any process to read."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from orchestrator.database import query
 from orchestrator.monitors.models import Monitor, RuleFailure
@@ -48,7 +48,7 @@ def failures_after(position: int) -> Counter[str]:
 def with_batch(figures: Figures, evaluator: Evaluator) -> Figures:
     firings = Counter(derived.event.type for derived in evaluator.derived)
     failures = Counter(failure.rule for failure in evaluator.failures)
-    batch = {"seconds": evaluator.seconds, "firings": firings, "failures": failures}
+    batch: dict[str, Mapping[str, float]] = {"seconds": evaluator.seconds, "firings": firings, "failures": failures}
     return {
         rule: {name: figures.get(rule, {}).get(name, 0) + counts[rule] for name, counts in batch.items()}
         for rule in evaluator.rules.rules
