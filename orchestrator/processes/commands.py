@@ -263,11 +263,11 @@ class DiscardMessage(OnMessage, frozen=True):
     pass
 
 
-RESENDABLE = {kind.__name__: kind for kind in (SendMessage, SendSignal, Deliver)}
+RESENDABLE = {kind.__name__: kind for kind in (SendMessage, SendSignal, Deliver, CompleteJob, ThrowJobError)}
 
 
 def stored(command: Command) -> str:
-    """A sending that has to wait, as text."""
+    """A sending or a report that has to wait, as text."""
     return dumps([type(command).__name__, asdict(command) | {"actor": command.actor.name}])
 
 

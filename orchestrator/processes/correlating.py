@@ -13,8 +13,9 @@ from orchestrator.people.actors import Role
 from orchestrator.processes.commands import Correlate, Correlated, Deliver
 from orchestrator.processes.instances import has_values, owned_by
 from orchestrator.processes.keys import check_keys
-from orchestrator.processes.messages import lock_addresses, postpone
+from orchestrator.processes.messages import lock_addresses
 from orchestrator.processes.models import Instance, Subscription, Trigger
+from orchestrator.processes.suspending import postpone
 from orchestrator.processes.wave import Wave
 
 

@@ -18,8 +18,6 @@ def freeze(roots: Collection[int]) -> None:
 
 
 def thaw(roots: Collection[int]) -> None:
-    # A worker whose report was refused meanwhile has not died of its job.
-    _update("job", "unreported = 0", "unreported > 0", roots)
     for table, column in TIMES.items():
         _update(
             table, f"suspended = false, {column} = coalesce({column}, on_resume), on_resume = NULL", "suspended", roots

@@ -12,6 +12,7 @@ from orchestrator.people.actors import Role
 from orchestrator.processes import pulse, trouble
 from orchestrator.processes.commands import CompleteJob, FailJob, OnJob, SetJobAttempts, ThrowJobError
 from orchestrator.processes.models import Incident, Job
+from orchestrator.processes.suspending import postpone
 from orchestrator.processes.wave import Place, Wave
 from orchestrator.processes.writes import storable
 
@@ -37,10 +38,11 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
             set_attempts(wave, Job.objects.get(id=command.id), command.attempts_left)
             wave.note(root, command, job=command.id, attempts_left=command.attempts_left)
             return
-        wave.require_running(root)
         if is_stale(command, worker, attempt):
             raise Conflict(f"the job {command.id} is not held by {command.worker!r}; it was last claimed by {worker!r}")
-        if isinstance(command, CompleteJob):
+        if root in wave.suspended:
+            report_while_suspended(wave, command)
+        elif isinstance(command, CompleteJob):
             wave.step(root, orders.Complete(token, command.variables, command.local_variables), command)
         elif isinstance(command, ThrowJobError):
             wave.step(root, orders.ThrowError(token, command.code, command.message, command.variables), command)
@@ -51,6 +53,19 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
             reports.append((topic, isinstance(command, FailJob), took.total_seconds()))
 
     return carry_out
+
+
+def report_while_suspended(wave: Wave, report: OnJob) -> None:
+    """The work is done, and would be done again if its result were refused."""
+    job = Job.objects.get(id=report.id)
+    if job.postponed:
+        raise Conflict(f"the job {job.id} has been reported as done, and ends when its instance is resumed")
+    if isinstance(report, FailJob):
+        fail(wave, job, report)
+    else:
+        postpone(wave, report)
+        # Or its topic would count it again, with the suspension as its time.
+        Job.objects.filter(id=job.id).update(claimed_at=None)
 
 
 def is_stale(command: OnJob, last_worker: str | None, last_attempt: int) -> bool:

@@ -177,8 +177,9 @@ def take_over(topic: str, worker: str, last: int) -> list[Job]:
 @transactional
 def renew(jobs: list[int], worker: str, lease: timedelta) -> int:
     """Keep those of the jobs that this worker still holds; returns how many."""
-    held = models.Job.objects.filter(id__in=jobs, worker=worker, available_at__isnull=False)
-    return held.update(available_at=clock.now() + lease)
+    held, until = models.Job.objects.filter(id__in=jobs, worker=worker), clock.now() + lease
+    running = held.exclude(available_at=None).update(available_at=until)
+    return running + held.exclude(on_resume=None).update(on_resume=until)
 
 
 @transactional
@@ -200,10 +201,9 @@ def extend(id: int, worker: str, lease: timedelta) -> None:
     job, now = _locked(id), clock.now()
     if job.worker != worker:
         raise Conflict(f"the job {id} is not held by {worker!r}; it was last claimed by {job.worker!r}")
-    if job.available_at is None or job.available_at <= now:
+    if (job.available_at or job.on_resume or now) <= now:
         raise Conflict(f"the lease on the job {id} has run out; claim it again")
-    job.available_at = now + lease
-    job.save(update_fields=["available_at"])
+    renew([id], worker, lease)
 
 
 @transactional

@@ -19,6 +19,7 @@ from orchestrator.people.actors import Role
 from orchestrator.processes.commands import Deliver, Placed, ReleaseHeld, SendMessage, restored, stored
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import HeldMessage, Receipt, Subscription
+from orchestrator.processes.suspending import postpone
 from orchestrator.processes.wave import Address, Wave
 from orchestrator.processes.writes import storable
 
@@ -183,8 +184,8 @@ class Post:
         text = stored(message)
         settings.LIMITS.check("variables_bytes", len(text), "the message's size")
         expires_at = None if can_start_later else self.wave.now + message.time_to_live
-        row = message.name, message.key, text, self.wave.now, expires_at
-        insert_rows(HeldMessage, ("name", "key", "message", "held_at", "expires_at"), [row])
+        row = message.name, message.key, text, self.wave.now, expires_at, message.event
+        insert_rows(HeldMessage, ("name", "key", "message", "held_at", "expires_at", "event"), [row])
         self.queued.add((message.name, message.key))
         return Placed(None)
 
@@ -207,12 +208,3 @@ def delivering(wave: Wave, commands: list[Deliver]) -> Callable[[Deliver], Place
         return Placed(instance)
 
     return deliver
-
-
-def postpone(wave: Wave, delivery: Deliver) -> None:
-    """Until its suspended receiver is resumed."""
-    subscription = Subscription.objects.get(id=delivery.id)
-    subscription.postponed = [*(subscription.postponed or ()), (wave.now.timestamp(), stored(delivery))]
-    size = sum(len(text) for _, text in subscription.postponed)
-    settings.LIMITS.check("variables_bytes", size, "what has come for this suspended instance")
-    subscription.save(update_fields=["postponed"])

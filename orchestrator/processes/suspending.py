@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 
+from django.conf import settings
 from django.db.models import Q
 
 from bpmn.errors import NotFound
 from orchestrator.database import query
 from orchestrator.people.actors import Role
 from orchestrator.processes import freezing
-from orchestrator.processes.commands import TIME_TO_LIVE, SuspendInstance, restored
+from orchestrator.processes.commands import TIME_TO_LIVE, Deliver, OnJob, SuspendInstance, restored, stored
 from orchestrator.processes.instances import locked_places
-from orchestrator.processes.models import HeldMessage, Instance, Subscription
+from orchestrator.processes.models import HeldMessage, Instance, Job, Subscription
 from orchestrator.processes.wave import FollowUp, Place, Wave
 
 
@@ -42,17 +43,28 @@ def write(wave: Wave, suspended: set[int], resumed: set[int]) -> None:
         catch_up(wave, resumed)
 
 
+def postpone(wave: Wave, command: OnJob | Deliver) -> None:
+    """Until its suspended instance is resumed."""
+    receiver = (Job if isinstance(command, OnJob) else Subscription).objects.get(id=command.id)
+    receiver.postponed = [*(receiver.postponed or ()), (wave.now.timestamp(), stored(command))]
+    size = sum(len(text) for _, text in receiver.postponed)
+    settings.LIMITS.check("variables_bytes", size, "what has come for this suspended instance")
+    receiver.save(update_fields=["postponed"])
+
+
 def catch_up(wave: Wave, roots: set[int]) -> None:
     """Deliver what came meanwhile."""
     subscriptions = Subscription.objects.filter(root__in=roots)
-    missed = subscriptions.exclude(postponed=None)
-    deliveries = [
-        (at, FollowUp(restored(delivery), Place(each.root_id, each.instance_id, each.token, each.element)))
-        for each in missed
-        for at, delivery in each.postponed
-    ]
+    deliveries = []
+    for receivers in (Job.objects.filter(root__in=roots), subscriptions):
+        missed = receivers.exclude(postponed=None)
+        deliveries += [
+            (at, FollowUp(restored(command), Place(each.root_id, each.instance_id, each.token, each.element)))
+            for each in missed
+            for at, command in each.postponed
+        ]
+        missed.update(postponed=None)
     wave.follow_ups += [follow_up for _, follow_up in sorted(deliveries, key=lambda pair: pair[0])]
-    missed.update(postponed=None)
     addresses = set(subscriptions.filter(kind="message").values_list("name", "key"))
     lapsed = HeldMessage.objects.filter(expires_at__lte=wave.now).values_list("id", "name", "key")
     awaited = [id for id, name, key in lapsed if (name, key) in addresses]

@@ -113,12 +113,15 @@ class Wave:
     def _suspended_versions(self) -> set[int]:
         return {id for (id,) in query(f"SELECT version_id FROM {SuspendedVersion._meta.db_table}")}
 
+    def _definitions(self, revision: int) -> Definitions:
+        return Definitions(self.catalog, revision, lambda: self._suspended_versions)
+
     def start(self, order: orders.Start, cause: Command) -> tuple[InstanceRow, list[effects.Effect]]:
         version = self.catalog.version(order.version)
         revision = max(self.catalog.revision, version.deployment_id)
         id, by_hand = self._new_id(), isinstance(cause, StartProcess) and cause.actor.name != SYSTEM.name
         order = replace(order, instance=str(id), started_by=cause.actor.name if by_hand else None)
-        step = engine.step(None, order, self.now, Definitions(self.catalog, revision), self._limits)
+        step = engine.step(None, order, self.now, self._definitions(revision), self._limits)
         root = InstanceRow(id, version.key, version.id, revision, order.business_key, started_at=self.now)
         root.snapshot = step.snapshot
         self.roots[root.id] = root
@@ -161,7 +164,7 @@ class Wave:
     def _load(self, root: InstanceRow) -> tuple[engine.Stepper, Shortener]:
         if len(self._loaded) == LOADED_MAX:
             self._save(next(iter(self._loaded)))
-        stepper = engine.Stepper(root.snapshot, self.now, Definitions(self.catalog, root.revision), self._limits)
+        stepper = engine.Stepper(root.snapshot, self.now, self._definitions(root.revision), self._limits)
         self._loaded[root.id] = stepper, Shortener(root.snapshot or "")
         return self._loaded[root.id]
 

@@ -44,6 +44,7 @@ class HeldMessage(UnplacedMessage):
     """A message that nothing could take yet."""
 
     expires_at = models.DateTimeField(null=True, db_index=True)
+    event = models.BigIntegerField(null=True, help_text="The log position of the event that it tells of.")
 
     class Meta:
         indexes = [models.Index(fields=["key", "name", "id"], name="held_message_address")]

@@ -4,7 +4,16 @@ from django.db.models import Q
 from orchestrator.processes.models.instances import Wait
 
 
-class Job(Wait):
+class Receiver(Wait):
+    """A wait that someone outside ends."""
+
+    postponed = models.JSONField(null=True, help_text="What came while it was suspended: pairs of time and command.")
+
+    class Meta(Wait.Meta):
+        abstract = True
+
+
+class Job(Receiver):
     """Deleted when it is done."""
 
     topic = models.TextField()
@@ -27,11 +36,10 @@ class Timer(Wait):
     on_resume = models.DateTimeField(null=True, help_text="`due`, which is unset while it is suspended.")
 
 
-class Subscription(Wait):
+class Subscription(Receiver):
     kind = models.TextField(help_text="message or signal")
     name = models.TextField()
     key = models.TextField()
-    postponed = models.JSONField(null=True, help_text="What came while it was suspended: pairs of time and delivery.")
 
     class Meta(Wait.Meta):
         indexes = [*Wait.Meta.indexes, models.Index(fields=["key", "name", "id"], name="subscription_address")]

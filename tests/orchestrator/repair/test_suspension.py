@@ -10,6 +10,7 @@ from orchestrator.processes import (
     ClaimTask,
     CompleteJob,
     Correlate,
+    FailJob,
     RepairInstance,
     RetryIncident,
     SendSignal,
@@ -48,11 +49,9 @@ def test_no_job_is_handed_out_and_no_timer_fires_until_it_is_resumed(rig):
 
 def test_a_timer_and_a_lease_keep_their_times_across_a_short_suspension(rig):
     run = started(rig, process("p").service_task("work", on_timeout=after("PT1H").end("late")).end())
-    [job] = leases.claim("work", "w", 1, LEASE)
-    rig.do(SuspendInstance(run.id))
+    leases.claim("work", "w", 1, LEASE)
 
-    with pytest.raises(Conflict, match="is suspended"):
-        rig.do(CompleteJob(job.id, "w"))
+    rig.do(SuspendInstance(run.id))
     rig.do(SuspendInstance(run.id, False))
 
     assert leases.claim("work", "other", 1, LEASE) == []
@@ -60,6 +59,65 @@ def test_a_timer_and_a_lease_keep_their_times_across_a_short_suspension(rig):
     assert run.ended_at() is None
     rig.advance(minutes=1)
     assert run.ended_at() == "late"
+
+
+def suspended_at_work(rig):
+    run = started(rig, process("p").service_task("pay").end("paid"))
+    [job] = leases.claim("pay", "w", 1, LEASE)
+    rig.do(SuspendInstance(run.id))
+    return run, job
+
+
+def test_work_that_is_finished_meanwhile_is_kept_and_not_done_again(rig):
+    run, job = suspended_at_work(rig)
+
+    with pytest.raises(Conflict, match="not held by"):
+        rig.do(CompleteJob(job.id, "other"))
+    rig.do(CompleteJob(job.id, "w", variables={"receipt": 7}))
+    with pytest.raises(Conflict, match="has been reported"):
+        rig.do(FailJob(job.id, "w", error="late"))
+    rig.advance(hours=1)
+    assert (run.waiting_at(), run.variables) == ({"pay"}, {})
+    rig.do(SuspendInstance(run.id, False))
+
+    assert (run.ended_at(), run.variables, leftovers()) == ("paid", {"receipt": 7}, [])
+
+
+def test_a_failure_meanwhile_counts_and_its_retry_waits_for_the_resumption(rig):
+    run, job = suspended_at_work(rig)
+
+    rig.do(FailJob(job.id, "w", error="no answer"))
+    rig.advance(seconds=10)
+    assert leases.claim("pay", "w", 1, LEASE) == []
+    rig.do(SuspendInstance(run.id, False))
+
+    assert len(leases.claim("pay", "w", 1, LEASE)) == 1
+
+
+def test_a_worker_that_is_still_at_it_keeps_its_lease(rig):
+    run, job = suspended_at_work(rig)
+
+    rig.advance(hours=1)
+    leases.renew([job.id], "w", LEASE)
+    rig.do(SuspendInstance(run.id, False))
+
+    assert leases.claim("pay", "other", 1, LEASE) == []
+
+
+def test_a_suspended_process_is_started_by_neither_a_call_nor_a_signal(rig):
+    deploy(rig, process("inner").end(), process("alarm", signal("go")).end())
+    for key in ("inner", "alarm"):
+        suspend_process(key, True, SYSTEM)
+
+    rig.do(SendSignal("go"))
+    run = started(rig, process("p").call("call", "inner").end("done"))
+    assert rig.runs("inner") == rig.runs("alarm") == []
+    [incident] = run.incidents()
+    assert "the process inner is suspended" in incident.cause
+    suspend_process("inner", False, SYSTEM)
+    rig.do(RetryIncident(incident.id))
+
+    assert run.ended_at() == "done"
 
 
 def test_a_task_of_a_called_instance_cannot_be_worked(rig):
