@@ -136,7 +136,7 @@ def questions() -> dict[str, Callable[[], object]]:
 
     from orchestrator.people.accounts import ensure_user
     from orchestrator.processes import listing
-    from orchestrator.reports import figures
+    from orchestrator.reports import figures, finding
     from orchestrator.reports.conditions import parse_condition
     from orchestrator.reports.finding import Search
     from orchestrator.reports.periods import Period
@@ -151,7 +151,7 @@ def questions() -> dict[str, Callable[[], object]]:
             sys.exit(f"{path} answered {status}")
 
     def search(*conditions: str, at: str = "", passed: str = "") -> object:
-        return listing.read_page(
+        return finding.read_page(
             Search("loan", at=at, passed=passed, conditions=tuple(map(parse_condition, conditions)))
         )
 

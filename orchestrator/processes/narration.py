@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from bpmn.engine import effects
+from bpmn.errors import NotFound
 from bpmn.feel import Value, Variables, to_text
 from orchestrator import catalog
 from orchestrator.catalog.models import Version
@@ -104,8 +105,15 @@ class Story:
             elif isinstance(fact, effects.ProcessMigrated):
                 versions[fact.call] += [fact.source, fact.target]
         versions[0].append((self.instance.root or self.instance).version_id)
-        names = {version: element_names(version) for ids in versions.values() for version in set(ids)}
+        names = {version: self._names_in(version) for ids in versions.values() for version in set(ids)}
         return {call: dict(item for id in ids for item in names[id].items()) for call, ids in versions.items()}
+
+    def _names_in(self, version: int) -> dict[str, str]:
+        """One that it was migrated from, or has called, may have been removed. Its elements then go by their ids."""
+        try:
+            return element_names(version)
+        except NotFound:
+            return {visit.element: visit.element for visit in history.visits_in(self.steps)}
 
     @cached_property
     def _changes(self) -> dict[int, list[Change]]:

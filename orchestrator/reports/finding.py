@@ -1,7 +1,7 @@
 """Finding instances by where they are, where they have been, and what their variables hold."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Q, QuerySet
@@ -10,6 +10,7 @@ from django.db.models.functions import StrIndex
 
 from bpmn.feel import Value
 from orchestrator import clock
+from orchestrator.processes import listing
 from orchestrator.processes.causes import open_incidents
 from orchestrator.processes.listing import Filter
 from orchestrator.processes.models import Instance, Job, Timer
@@ -19,7 +20,10 @@ from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Path, Stay, Trace
 from orchestrator.reports.periods import Period, to_ms
-from orchestrator.reports.sieves import Sieve, each_of, through
+from orchestrator.reports.sieves import Sieve, each_of, finest_of, through
+
+# How many of the newest instances a first page looks at, where no index narrows its conditions.
+FIRST_LOOK = 50_000
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,37 @@ class Search(Filter):
     late: bool = False
     """It has a timer that is due."""
     suspended: bool = False
+    first: int | None = None
+    """The id of the oldest instance to look at."""
 
     def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
-        sieves = sieves_of(self)
+        sieves = [sieve.since(self.first) if self.first else sieve for sieve in sieves_of(self)]
         test, are_few = (each_of(sieves), True) if self.picks_few else through(sieves, before=self.before)
         return found.filter(test, Q(suspended=True) if self.suspended else Q()), are_few
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[listing.Row]
+    older: int | None
+    """The `before` of the next page."""
+    is_partial: bool
+    """It has room for more, but has not looked at the instances before `older`."""
+
+
+def read_page(wanted: Search) -> Page:
+    """Proving that nothing matches can mean reading every value of a variable. A first page leaves that to the next."""
+    first = None
+    if wanted.conditions and not (wanted.before or wanted.picks_few):
+        first = first_to_look_at(wanted)
+    rows, older = listing.read_page(replace(wanted, first=first))
+    return Page(rows, older or first, is_partial=bool(first and not older))
+
+
+def first_to_look_at(wanted: Search) -> int | None:
+    newest = listing.matching(Filter(wanted.process)).values_list("id", flat=True)
+    edge = list(newest[FIRST_LOOK - 1 : FIRST_LOOK + 1])
+    return edge[0] if len(edge) == 2 and not finest_of(sieves_of(wanted)) else None
 
 
 def narrowed(comparisons: Iterable[tuple[str, str, Value]], column: str) -> Q:

@@ -23,6 +23,10 @@ class Sieve:
     def instances(self) -> QuerySet[Any]:
         return self.rows.values_list("instance", flat=True)
 
+    def since(self, first: int) -> "Sieve":
+        """An index of values cannot pick out a stretch of instances, so it is not asked how few these are."""
+        return Sieve(self.rows.filter(instance__gte=first), is_indexed=False)
+
 
 class First(Subquery):
     """Read in full before the query around it, which is then planned for a handful of rows."""
@@ -34,11 +38,7 @@ class First(Subquery):
 
 def through(sieves: list[Sieve], column: str = "id", before: int | None = None) -> tuple[Q, bool]:
     """The condition on a column of instances' ids, and whether few meet it. `before` is where a walk would begin."""
-    finest, fewest = None, FEW
-    for sieve in sieves:
-        if sieve.is_indexed and (size := sieve.instances[:fewest].count()) < fewest:
-            finest, fewest = sieve, size
-    if finest:
+    if finest := finest_of(sieves):
         others = [sieve for sieve in sieves if sieve is not finest]
         return Q((f"{column}__in", First(finest.instances))) & each_of(others, column), True
     if not sieves or are_dense(sieves, before):
@@ -49,6 +49,15 @@ def through(sieves: list[Sieve], column: str = "id", before: int | None = None) 
         return Q((f"{column}__in", ids)), True
     newest = common.aggregate(newest=Max(F("instance") + 0, output_field=BigIntegerField()))["newest"] or 0
     return Q((f"{column}__lte", newest)) & each_of(sieves, column, newest), False
+
+
+def finest_of(sieves: list[Sieve]) -> Sieve | None:
+    """The one that lets fewest through, if those are few."""
+    finest, fewest = None, FEW
+    for sieve in sieves:
+        if sieve.is_indexed and (size := sieve.instances[:fewest].count()) < fewest:
+            finest, fewest = sieve, size
+    return finest
 
 
 def each_of(sieves: list[Sieve], column: str = "id", up_to: int | None = None) -> Q:

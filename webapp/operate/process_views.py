@@ -18,7 +18,7 @@ from orchestrator.processes import causes, listing
 from orchestrator.processes.models import State
 from orchestrator.processes.narration import name_in
 from orchestrator.repair import switches
-from orchestrator.reports import figures
+from orchestrator.reports import figures, finding
 from orchestrator.reports.finding import Search
 from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Stay
@@ -47,8 +47,8 @@ def instances(request: Request) -> HttpResponse:
         context |= about_process(version, selection.search, request.GET)
     try:
         wanted, selection = search_of(request.GET), Selection.named_in(request.GET)
-        rows, older = listing.read_page(wanted)
-        context |= {"rows": rows, "older": older, "whereabouts": whereabouts(rows)}
+        found = finding.read_page(wanted)
+        context |= vars(found) | {"whereabouts": whereabouts(found.rows)}
     except NotFound:
         raise
     except Rejection as rejection:

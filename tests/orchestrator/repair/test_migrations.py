@@ -17,7 +17,10 @@ from orchestrator.processes import (
     leases,
 )
 from orchestrator.processes.models import Job, Task, Timer
+from orchestrator.processes.task_commands import SnoozeTask
+from orchestrator.processes.task_four_eyes import is_barred
 from orchestrator.repair import plans
+from tests.support.cases import properties
 from tests.support.diagrams import after, message, process
 from tests.support.instances import deploy, leftovers, open_task, person, started
 
@@ -70,6 +73,21 @@ def test_a_renamed_task_keeps_its_row_and_takes_the_new_form(rig):
         rig.do(CompleteTask(task.id, actor=person("hal")))
     rig.do(CompleteTask(task.id, {"why": "so"}, actor=person("hal")))
     assert run.ended_at() == "done"
+
+
+def test_a_renamed_check_keeps_its_snooze_and_still_bars_who_did_the_renamed_work(rig):
+    def diagram(work, check):
+        return process("p").user_task(work).add("userTask", check, extensions=properties(fourEyes=work)).end("done")
+
+    run, until = started(rig, diagram("assess", "approve")), rig.now + timedelta(days=1)
+    rig.do(CompleteTask(open_task().id, actor=person("ann")))
+    rig.do(ClaimTask(open_task().id, actor=person("hal")))
+    rig.do(SnoozeTask(open_task().id, until=until, actor=person("hal")))
+
+    migrate(rig, run, diagram("judge", "check"), assess="judge", approve="check")
+
+    task = open_task()
+    assert (task.snoozed_until, task.four_eyes, is_barred("ann", task)) == (until, "judge", True)
 
 
 def test_a_worker_completes_the_job_that_it_held_and_history_stays_on_each_diagram(rig):

@@ -37,7 +37,7 @@ def loans(rig, request, monkeypatch):
 def found(*conditions, **wanted):
     catch_up()
     wanted = finding.Search("loan", conditions=tuple(map(parse_condition, conditions)), **wanted)
-    return "".join(row.instance.business_key for row in listing.read_page(wanted)[0])
+    return "".join(row.instance.business_key for row in finding.read_page(wanted).rows)
 
 
 def test_running_and_finished_instances_are_found_by_their_variables(loans):

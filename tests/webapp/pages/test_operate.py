@@ -10,8 +10,11 @@ from django.test.utils import CaptureQueriesContext
 from lxml import etree
 
 from orchestrator.people.accounts import ensure_user, issue_token
-from orchestrator.people.actors import Role
+from orchestrator.people.actors import SYSTEM, Role
 from orchestrator.processes import MigrateInstance, MigrationPlan, SetVariables, StartProcess, apply, leases, listing
+from orchestrator.reports import finding, sieves
+from orchestrator.reports.event_log import event_log
+from orchestrator.solutions.removing import remove
 from tests.support.cases import MARKUP, fraud_files, pay, signed_in
 from tests.support.diagrams import after, condition, for_each, message, process
 from tests.support.instances import deploy, open_incidents, person, started
@@ -81,6 +84,37 @@ def test_paging_neither_skips_nor_repeats_while_instances_start(rig, admin, monk
     assert [row.instance.id for row in first["rows"]] + listed(admin, before=first["older"]) == ids[::-1]
     monkeypatch.setattr(listing, "COUNT_MAX", 60)
     assert ">60+<" in admin.get("/operate/").text
+
+
+@pytest.mark.parametrize("where", [["n > 1", "n < 5"], ["name ~ old"]])
+def test_a_wide_search_says_how_far_it_looked_and_goes_on(rig, admin, monkeypatch, where):
+    deploy(rig, process("a").end())
+    ids = [rig.start("a", n=n, name="older" if n == 3 else "new").id for n in (3, 3, 0, 9, 0, 9)]
+    monkeypatch.setattr(finding, "FIRST_LOOK", 3)
+    assert listed(admin, where="n = 3") == ids[1::-1]
+    monkeypatch.setattr(sieves, "FEW", 3)
+
+    page = admin.get("/operate/instances", {"where": where})
+
+    assert f"Nothing matches from instance {ids[3]} on" in page.text and "No instance matches" not in page.text
+    assert listed(admin, where=where, before=page.context["older"]) == ids[1::-1]
+    newest = rig.start("a", n=3, name="old").id
+    assert listed(admin, where=where) == [newest]
+
+
+def test_history_can_be_read_after_the_version_that_it_began_on_is_removed(rig, admin):
+    run = started(rig, process("a").user_task("first").user_task("old").end())
+    run.complete("first")
+    source = run.stored().version
+    deploy(rig, process("a").user_task("new").end())
+    rig.do(MigrateInstance(run.id, MigrationPlan(source.id, source.id + 1, {"old": "new"})))
+
+    remove(source.deployment_id, SYSTEM)
+    run.complete("new")
+
+    for path in (f"instances/{run.id}", f"instances/{run.id}/path.svg", "instances?process=a", "reports?process=a"):
+        assert admin.get(f"/operate/{path}").status_code == 200
+    assert [row[6] for row in event_log("a")][2:4] == ["first", "old"]
 
 
 def test_an_instance_says_why_it_waits(rig, admin):
