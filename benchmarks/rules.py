@@ -19,6 +19,7 @@ from time import perf_counter, process_time
 from typing import Any, TypeVar
 
 import django
+from django.core.management import call_command
 
 from benchmarks import verdict
 from benchmarks.flink import run_flink
@@ -137,6 +138,8 @@ def follow_log(url: str, count: int, cards: int, cache_entries: int = 0) -> tupl
         from orchestrator.people.actors import SYSTEM
         from workers.monitoring import passing_watchers
 
+        if url:
+            call_command("migrate", verbosity=0)
         database.prepare()
         solutions.deploy(solutions.Solution("payments", {"payments.rules.yaml": RULES}), SYSTEM)
         logging_s = 0.0

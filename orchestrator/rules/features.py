@@ -31,10 +31,7 @@ class FeatureSet:
         row = row_of(event, self.trigger.fields, self.trigger.zone)
         scope = {FIELDS: event.fields, "event": row, "now": row["time"], NOW: row["time"]}
         for stream, series in zip(self.streams, series_by_stream, strict=True):
-            for window, readings in stream.readings:
-                span = series.span(window, event.time_us, event.position)
-                for name, read, field in readings:
-                    scope[name] = read(series, span, field)
+            series.read(stream.readings, event.time_us, event.position, scope)
         for name, expression in self.steps:
             try:
                 scope[name] = expression(scope)

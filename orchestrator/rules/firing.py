@@ -55,10 +55,11 @@ class Look(dict[str, Value]):
         if companions := self.rules.companions.get(name):
             stream, readings = companions
             series = self._series(stream)
-            for window, wanted in readings:
-                span = self._span(series, window) if self.again else series.span(window, self.now_us, LATEST)
-                for each, read, field in wanted:
-                    self[each] = read(series, span, field)
+            if not self.again:
+                series.read(readings, self.now_us, LATEST, self)
+            for window, wanted in readings if self.again else ():
+                span = self._span(series, window)
+                self.update({each: read(series, span, field) for each, read, field in wanted})
         elif name == "event":
             self[name] = row_of(self.trigger, self.rules.types[self.trigger.type].fields, self.rules.zone)
         elif name in ("now", NOW):

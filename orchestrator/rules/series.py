@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -16,6 +16,7 @@ from orchestrator.rules.windows import Window
 Place = tuple[int, int]
 # The entries from `first` up to `stop`, but for some hidden ones.
 Span = tuple[int, int, Collection[int]]
+Read = Callable[["Series", Span, str], Value]
 
 
 class Series:
@@ -110,6 +111,25 @@ class Series:
             first = max(first, 0)
             hidden = {index for index in hidden if index >= first}
         return first, stop, hidden
+
+    def read(
+        self,
+        readings: Iterable[tuple[Window, Iterable[tuple[str, Read, str]]]],
+        now_us: int,
+        as_of: int,
+        scope: Variables,
+    ) -> None:
+        """Put named values of some windows into the scope. Most windows end with the series, which saves a search."""
+        times = self.times
+        is_at_end = times and times[-1] <= now_us and self.floors[-1] <= as_of and not self.replaced
+        is_whole = is_at_end and (not self.late or self.late[-1][1] <= as_of)
+        for window, wanted in readings:
+            if is_whole and window.length_us and not (window.lag_us or window.bucket):
+                span: Span = bisect_left(times, window.start_us(now_us)), len(times), ()
+            else:
+                span = self.span(window, now_us, as_of)
+            for name, read, field in wanted:
+                scope[name] = read(self, span, field)
 
     def span_up_to(self, window: Window, place: Place, as_of: int) -> Span:
         """Without what ties with that place and was logged after it, which a trigger that is tried again never saw."""

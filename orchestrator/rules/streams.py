@@ -1,18 +1,18 @@
 """Streams: the events that some windows share, and how a series of them is made and read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from bpmn.feel import Expression, Value, Variables
+from bpmn.feel import Expression, Variables
 from orchestrator.rules.buckets import Buckets
 from orchestrator.rules.event_types import Event
-from orchestrator.rules.series import Series, Span
+from orchestrator.rules.series import Read, Series
 from orchestrator.rules.times import BEGINNING_US, from_us
 from orchestrator.rules.windows import Window
 
 # A name that expressions use, the method of Series that gives its value, and the field that it reads.
-Reading = tuple[str, Callable[[Series, Span, str], Value], str]
+Reading = tuple[str, Read, str]
 Readings = tuple[tuple[Window, tuple[Reading, ...]], ...]
 
 # In scope, the trigger's fields as they are: most expressions need no more, and its time is slow to make.

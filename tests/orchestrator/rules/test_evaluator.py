@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from itertools import product
 from textwrap import dedent
 from zoneinfo import ZoneInfo
 
@@ -209,3 +210,21 @@ def test_a_counted_window_reaches_back_when_a_document_moves_to_another_key(monk
     first, *_ = play([(0, "a", 1), (1, "a", 2), (2, "c", 7), (3, "c", 8), (4, "b", 2), (30, "c", 9)], rules)
 
     assert first.event.fields == {"amount": 1}
+
+
+def test_columns_are_checked_as_their_rows_are():
+    kind = EventType("Pay", {"card": Field("string"), "fee": Field("number", False)}, BERLIN, keys=frozenset(["card"]))
+    odd = [None, "", "a\0", "é\n", "x" * 201, "5", True, 10**100, Decimal("NaN"), Decimal("1." + "1" * 40), [1], 0.5]
+    odd += [START, START.replace(year=2024, month=10, day=27, hour=2, tzinfo=None), START.replace(year=1800)]
+    good = {"id": "1", "time": START, "card": "c", "fee": Decimal("1.50"), "extra": "x"}
+
+    def outcome(check, sent):
+        try:
+            return check(sent)
+        except InvalidEvent as refusal:
+            return str(refusal)
+
+    for name, value in product(good, odd):
+        row = {of: cell for of, cell in (good | {name: value}).items() if cell is not None}
+        columns = {of: [good[of], row.get(of)] for of in good}
+        assert outcome(lambda sent: kind.check_columns(sent)[1], columns) == outcome(kind.check, row)
