@@ -148,6 +148,7 @@ Stored(
         "taskHadCandidateGroup": tasks.to_groups(where("name")),
     },
     variables=tasks.BY_VARIABLES,
+    telling=tasks.tells_of_the_case,
     sorts={
         **tasks.SORTS,
         "taskId": "id",

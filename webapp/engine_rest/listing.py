@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db.models import F, Q, QuerySet
 from msgspec import Raw
 
-from bpmn.errors import NotFound, TooLarge
+from bpmn.errors import Forbidden, NotFound, TooLarge
 from bpmn.feel.exchange import encode_json
 from orchestrator.limits import MB
 from orchestrator.people.actors import Actor, Role
@@ -116,6 +116,8 @@ class Stored(Listing):
     rows: Callable[[Actor, Json], QuerySet[Any]]
     shape: Callable[[Any], Json]
     variables: Mapping[str, OnVariables] = field(default_factory=dict)
+    telling: Callable[[Actor, str, object], bool] = lambda actor, name, value: False
+    """Whether a filter, with this value, would tell a party more than the answer shows."""
 
     def knows(self, name: str) -> bool:
         return super().knows(name) or name in self.variables
@@ -144,11 +146,13 @@ class Stored(Listing):
         )
 
     def selected(self, actor: Actor, given: Json) -> QuerySet[Any]:
+        if not actor.has(Role.HANDLER, Role.LEAD, Role.SERVICE):
+            for name, value in given.items():
+                if name in self.variables or self.telling(actor, name, value):
+                    raise Forbidden(f"a party may not filter by {name}, as it may not read that; leave it out")
         return self.rows(actor, given).filter(condition(self.filters, given))
 
     def compared(self, rows: QuerySet[Any], actor: Actor, given: Json) -> Iterable[Any]:
-        # A party could otherwise guess at the variables that are hidden from it.
-        actor.require(Role.HANDLER, Role.LEAD, Role.SERVICE)
         tests = [(on, filters.comparisons(given[name])) for name, on in self.variables.items() if name in given]
         for name in OF_PROCESS.intersection(given, self.variables):
             rows = self.variables[name].narrowed(rows, filters.comparisons(given[name]))

@@ -99,6 +99,16 @@ def rows(actor: Actor, given: Json) -> QuerySet[Task]:
     return workable.filter(assignee=None) if only_unassigned else workable
 
 
+def tells_of_the_case(actor: Actor, name: str, value: object) -> bool:
+    """Its key, its process's name, whether it has ended, or which groups another user is in."""
+    is_hidden = name.startswith(("processInstanceBusinessKey", "processDefinitionName"))
+    return (
+        is_hidden
+        or name in ("processFinished", "processUnfinished")
+        or (name == "candidateUser" and value != actor.name)
+    )
+
+
 def basics(task: Any) -> Json:
     return {
         "id": str(task.id),
@@ -150,6 +160,7 @@ TASKS = Stored(
             F("root__snapshot"), lambda task: engine.variables(task.tree_snapshot, task.token, local=True)
         ),
     },
+    telling=tells_of_the_case,
     options=("includeAssignedTasks",),
     sorts=SORTS | {"id": "id", "name": "name", "nameCaseInsensitive": Lower("name"), "created": "created_at"},
 )

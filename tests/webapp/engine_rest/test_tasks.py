@@ -115,3 +115,31 @@ def test_a_suspended_task_says_so_and_cannot_be_worked(lite):
 
     assert (lite.column("suspended", "task", suspended="true"), lite.get("task", active="true")) == ([True], [])
     assert "suspended" in lite.post(f"{task}/claim", 409)["message"]
+
+
+def test_a_party_cannot_guess_at_its_case_with_filters_or_sorting(lite):
+    lite.started(process("p").user_task("review", assignee="pat").end(), "4711", secret=1)
+    pat = lite.user("pat", "party")
+    keys = [{f"processInstanceBusinessKey{how}": "4711"} for how in ("", "In", "Like", "NotEqual", "NotIn", "NotLike")]
+
+    for path in ("task", "task/count", "history/task", "history/task/count"):
+        for guess in [*keys, {"processVariables": "secret_eq_1"}, {"processDefinitionNameLike": "%"}]:
+            pat.get(path, 403, **guess), pat.post(path, 403, **guess), lite.get(path, **guess)
+    for path in ("task", "history/task"):
+        pat.get(path, 400, sortBy="businessKey", sortOrder="asc")
+        pat.post(path, 400, sorting=[{"sortBy": "processVariable", "sortOrder": "asc"}])
+        pat.post(path, 400, orQueries=keys)
+    pat.get("history/task", 403, processFinished="true")
+    pat.get("task", 403, candidateUser="ada")
+    assert pat.get("task", candidateUser="pat") == []
+    assert len(pat.get("task", assignee="pat", processDefinitionKey="p")) == 1
+
+
+def test_a_handlers_filters_find_nothing_in_a_case_that_is_not_theirs(lite):
+    lite.started(process("p").user_task("review", groups="fraud").end(), "4711", secret=1)
+    ann, bob = lite.user("ann", "handler", ["fraud"]), lite.user("bob", "handler")
+
+    for path in ("task/count", "history/task/count"):
+        secret = {"name": "secret", "operator": "eq", "value": 1}
+        for guess in ({"processInstanceBusinessKey": "4711"}, {"processVariables": [secret]}):
+            assert [user.post(path, **guess)["count"] for user in (ann, bob)] == [1, 0]
