@@ -14,6 +14,7 @@ from orchestrator.processes.alerts import OPEN_SHOWN_MAX
 from orchestrator.processes.commands import OnTask
 from orchestrator.processes.models import Task
 from orchestrator.processes.task_commands import SnoozeTask
+from orchestrator.processes.task_four_eyes import is_barred
 
 ITEMS_MAX = 200
 PEOPLE_MAX = 1000
@@ -97,6 +98,9 @@ def complete(items: Sequence[Item], actor: Actor, like: Task, answers: Variables
 def complete_one(task: Task, item: Item, actor: Actor, like: Task, answers: Variables) -> object:
     if (task.process, task.element, task.form) != (like.process, like.element, like.form):
         raise Conflict(f"the answers were for the step {like.name!r}, and this is another")
+    # Whoever is barred is told that instead, by the claim.
+    if task.four_eyes and not is_barred(actor.name, task):
+        raise Conflict("this is a four-eyes check; read the proposal and answer it on its own page")
     if task.evidence > min(item.evidence, task.evidence_seen):
         raise tasks.NewEvidence("this case has new evidence; answer it on its own page")
     # No more alerts are closed at a stroke than a case's page would show.

@@ -43,7 +43,9 @@ def test_bulk_complete_obeys_the_form_and_four_eyes_and_claims_nothing_in_vain(r
 
     bobs, own = completed(items("a", "b"), ANN)
 
-    assert bobs is None and "four-eyes" in own
+    assert bobs == "this is a four-eyes check; read the proposal and answer it on its own page"
+    assert "four-eyes" in own and own != bobs
+    assert list(Task.objects.filter(ended_at=None).values_list("assignee", flat=True)) == [None, None]
 
 
 def test_bulk_assign_reports_each_task_and_tells_an_outsider_nothing(rig):
