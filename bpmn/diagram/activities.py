@@ -215,5 +215,6 @@ def _multi_instance(tag: Tag) -> MultiInstance:
         output_collection=variable_name(tag.one("loopDataOutputRef")) if output else None,
         output=formulas.variable(output) if output else None,
         output_variable=output,
+        needs_output=tag.file.is_spiff and bool(output),
         takes_dict=tag.file.is_spiff,
     )

@@ -198,6 +198,8 @@ class MultiInstance:
     output: Formula | None = None
     output_variable: str | None = None
     """The variable that `output` reads, which each item must have to itself."""
+    needs_output: bool = False
+    """An item that has not set that variable is then a fault, and does not give null."""
     takes_dict: bool = False
     """A dict's values are then the items, and the outputs go under the same keys."""
 

@@ -95,12 +95,14 @@ class Write:
 
 
 def _by_owner(token: Token, variables: Variables, local: bool) -> Iterable[tuple[Token, Variables]]:
-    """A name belongs to the nearest scope that has it, or else to the process."""
+    """A name belongs to the nearest scope that has it or reserves it, or else to the process."""
     parts = []
     while token.id > 0 and not local:
-        if token.data and not token.data.keys().isdisjoint(variables):
-            parts.append((token, {name: value for name, value in variables.items() if name in token.data}))
-            variables = {name: value for name, value in variables.items() if name not in token.data}
+        reserved = token.task_spec.reserved
+        owned = token.data | {reserved: None} if reserved else token.data
+        if owned and not owned.keys().isdisjoint(variables):
+            parts.append((token, {name: value for name, value in variables.items() if name in owned}))
+            variables = {name: value for name, value in variables.items() if name not in owned}
         token = token.scope
     if variables:
         parts.append((token, variables))

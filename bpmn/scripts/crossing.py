@@ -38,7 +38,7 @@ class Outward:
         except Rejection as error:
             raise ExpressionError(str(error)) from None
 
-    def _take(self, obj: Any, before: Value, depth: int) -> Value:
+    def _take(self, obj: Any, before: Value, depth: int, name: str = "") -> Value:
         """Any part that is still what it was `before` keeps its very value: its zeros, its time zone, its type."""
         self.left -= ITEM_SIZE + (len(obj) if isinstance(obj, str | bytes) else 0)
         if self.left < 0 or depth > NESTING_MAX:
@@ -47,11 +47,14 @@ class Outward:
             known = before if type(before) is dict else {}
             keys = [self._take(key, None, depth + 1) for key in obj]
             pairs = zip((key if type(key) is str else to_text(key) for key in keys), obj.values(), strict=True)
-            return {key: self._take(item, known.get(key), depth + 1) for key, item in pairs}
+            return {key: self._take(item, known.get(key), depth + 1, name or key) for key, item in pairs}
         if isinstance(obj, list | tuple):
             earlier = iter(before if type(before) is list else ())
-            return [self._take(item, next(earlier, None), depth + 1) for item in obj]
+            return [self._take(item, next(earlier, None), depth + 1, name) for item in obj]
         if type(before) not in (dict, list) and type(entered := inward(before)) is type(obj) and entered == obj:
             is_moved = getattr(obj, "tzinfo", None) and obj.utcoffset() != before.utcoffset()
             return obj if is_moved else before
+        if isinstance(obj, float | Decimal) and not Decimal(obj).is_finite():
+            what = f"`{name[:100]}`" if name else "the result"
+            raise Rejection(f"{what} holds {obj}, which cannot be stored; use a finite number or None")
         return from_python(obj)

@@ -55,6 +55,8 @@ class Spec(TaskSpec):  # type: ignore[misc]
         self.asks_execution: bool = process.asks_execution
         self.undo: Spec | None = None
         self.is_item = False
+        self.reserved: str | None = None
+        """A variable that is each visit's own even before it is set."""
         self.is_conditional = any(flow.condition for flow in element.outgoing) or element.default is not None
 
     def _update_hook(self, my_task: Token) -> bool:

@@ -51,6 +51,11 @@ class LoopBody(Body[StandardLoop]):
 
 
 class MultiInstanceBody(Body[MultiInstance]):
+    def __init__(self, process: WorkflowSpec, element: Element, item: Spec, suffix: str = "") -> None:
+        super().__init__(process, element, item, suffix)
+        if self.loop.needs_output:
+            item.reserved = self.loop.output_variable
+
     def execute(self, token: Token) -> bool:
         collection = self._collection(token)
         items = list(collection.values()) if isinstance(collection, dict) else collection
@@ -95,7 +100,7 @@ class MultiInstanceBody(Body[MultiInstance]):
             notes["started"] += 1
             item = token.launch(self.item)
             item.internal_data["index"] = index
-            own: Variables = {loop.output_variable: None} if loop.output_variable else {}
+            own: Variables = {loop.output_variable: None} if loop.output_variable and not loop.needs_output else {}
             own[loop.index] = index + loop.first_index
             if loop.item and "items" in notes:
                 own[loop.item] = notes["items"][index]
@@ -109,6 +114,8 @@ class MultiInstanceBody(Body[MultiInstance]):
 
     def inner_leaving(self, token: Token, inner: Token) -> None:
         loop, notes = self.loop, token.internal_data
+        if loop.needs_output and loop.output_variable not in inner.data:
+            raise Fault(f"this item has not set its output `{loop.output_variable}`; set that in the item, and retry")
         if loop.output or loop.until:
             numbers = notes["total"], notes["completed"] + 1, len(token.inner) - 1
             scope = scopes.view(inner) | _counters("nrOf", *numbers) | _counters("numberOf", *numbers)

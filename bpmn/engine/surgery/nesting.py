@@ -43,7 +43,7 @@ def spawn_in(scope: Token, spec: Spec, variables: Variables) -> Token:
         loop, index = body.loop, notes["started"]
         if loop.sequential and len(scope.inner) > 1:
             raise Rejection(f"{label(body.element)} takes its items one at a time; cancel the current one first")
-        own: Variables = dict.fromkeys(filter(None, (loop.output_variable, loop.item)))
+        own: Variables = dict.fromkeys(filter(None, (None if loop.needs_output else loop.output_variable, loop.item)))
         variables = own | {loop.index: index + loop.first_index} | variables
         for name, value in (("items", variables.get(loop.item or "")), ("outputs", None)):
             if name in notes:

@@ -125,6 +125,16 @@ def test_a_multi_instance_over_a_dict_keeps_its_keys():
     assert start(spiff(diagram), prices={"tea": 2, "pie": 5}).variables()["doubled"] == {"tea": 4, "pie": 10}
 
 
+def test_an_item_that_never_sets_its_output_is_an_incident_but_none_is_a_value():
+    parts = d.tag("loopDataInputRef", "prices") + d.tag("loopDataOutputRef", "doubled")
+    parts += d.tag("inputDataItem", id="price") + d.tag("outputDataItem", id="twice")
+    text = "if price > 0:\n    twice = price * 2\nelif price == 0:\n    twice = None"
+    xml = spiff(script(p(), "s", text, loop=d.tag("multiInstanceLoopCharacteristics", parts)))
+
+    assert start(xml, prices=[2, 0]).variables() == {"prices": [2, 0], "doubled": [4, None]}
+    assert "has not set its output `twice`" in start(xml, prices=[2, -1]).incident().cause
+
+
 def test_a_condition_holds_as_it_would_after_pythons_if():
     xml = spiff(p().exclusive("g").when("errors").end("some").at("g").otherwise().end("none"))
 

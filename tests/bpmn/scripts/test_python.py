@@ -131,3 +131,16 @@ def test_the_sandbox_loads_on_first_use_and_serves_a_forked_child():
     ran = subprocess.run([sys.executable, "-c", FORKING], stderr=subprocess.PIPE, text=True, timeout=60, check=False)
 
     assert (ran.returncode, ran.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("best = float('inf')", "`best` holds inf"),
+        ("a = {'b': [math.nan]}", "`a` holds nan"),
+        ("-math.inf", "the result"),
+    ],
+)
+def test_infinity_and_nan_are_refused_by_name(text, said):
+    with pytest.raises(ExpressionError, match=said):
+        run(text)
