@@ -57,11 +57,13 @@ def delete_instances(policy: Policy, before: datetime) -> int:
 def delete_old_events(policy: Policy, before: datetime) -> int:
     """An event stays while the instance that it started runs, which may yet ask for its features.
 
-    It also stays until the rules have seen it.
+    It also stays until the rules have seen it, its posts have arrived, and its message is no longer held.
     """
     sql = """SELECT position FROM orchestrator_event e WHERE type = %s AND time_us <= %s AND position <= %s AND (
                  SELECT count(*) FROM orchestrator_instance i WHERE i.event = e.position AND i.state = 'active'
-             ) = 0 ORDER BY time_us LIMIT %s"""
+             ) = 0 AND NOT EXISTS (SELECT 1 FROM orchestrator_delivery d WHERE d.position = e.position)
+             AND NOT EXISTS (SELECT 1 FROM orchestrator_heldmessage m WHERE m.event = e.position)
+             ORDER BY time_us LIMIT %s"""
     positions = [position for (position,) in query(sql, policy.key, to_us(before), taken_by_all(), EVENTS_BATCH)]
     if policy.shortened and len(positions) < EVENTS_BATCH:
         # Once, at the end of a round, as the workers must then fill them again.

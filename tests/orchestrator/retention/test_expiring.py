@@ -7,10 +7,11 @@ from django.apps import apps
 from bpmn.errors import Conflict, Forbidden, NotFound, Rejection
 from orchestrator import solutions
 from orchestrator.events import log_events
-from orchestrator.events.models import Event, Key
+from orchestrator.events.models import Delivery, Event, Key
 from orchestrator.people.actors import SYSTEM
 from orchestrator.processes import SendMessage, StartProcess, apply
 from orchestrator.processes.models import Instance, Receipt, Step
+from orchestrator.repair.switches import suspend_process
 from orchestrator.reports import cycles, figures
 from orchestrator.reports.following import catch_up
 from orchestrator.retention import deleting, expiring, policies
@@ -192,6 +193,29 @@ def test_an_event_stays_while_the_instance_that_it_started_runs(rig):
     rig.runs("check")[0].complete("look")
     rig.advance(hours=1)
     assert events_left() == []
+
+
+def test_an_event_stays_while_its_message_is_held(rig):
+    check = process("check", message("Login")).end("done")
+    rig.deploy({"check.bpmn": check.xml(), "a.rules.yaml": f"{RULES}publish:\n  Login: {{message: Login}}\n".encode()})
+    suspend_process("check", True, SYSTEM)
+    logins(rig, 20)
+    set_period("event", "Login", 10, SYSTEM)
+    assert events_left() == ["d20"]
+
+    suspend_process("check", False, SYSTEM)
+    rig.advance(hours=1)
+    assert (events_left(), len(rig.runs("check"))) == ([], 1)
+
+
+def test_an_event_stays_until_it_has_been_posted(rig):
+    rig.deploy({"a.rules.yaml": RULES.encode()})
+    logins(rig, 20, 30)
+    unsent = Event.objects.get(event_id="d20").position
+    Delivery.objects.create(position=unsent, route="{}", attempts=1, available_at=rig.now + timedelta(days=1))
+    set_period("event", "Login", 10, SYSTEM)
+
+    assert (events_left(), Delivery.objects.count()) == (["d20"], 1)
 
 
 def test_only_an_admin_sets_a_period_and_only_a_sound_one(rig):
