@@ -52,6 +52,7 @@ class Search(Filter):
     def sifted(self, found: QuerySet[Instance]) -> tuple[QuerySet[Instance], bool]:
         sieves = [sieve.since(self.first) if self.first else sieve for sieve in sieves_of(self)]
         test, are_few = (each_of(sieves), True) if self.picks_few else through(sieves, before=self.before)
+        found = found.filter(id__gte=self.first) if self.first and not are_few else found
         return found.filter(test, Q(suspended=True) if self.suspended else Q()), are_few
 
 
