@@ -4,12 +4,13 @@ Each transaction is small, and what is left can be found again. So an erasure th
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import Any, get_args
 
-from django.db.models import Model, Q
+from django.db.models import Exists, Model, OuterRef, Q
 
 from bpmn.diagram import Process
 from bpmn.engine.effects import WaitKind
@@ -21,26 +22,25 @@ from orchestrator.catalog.models import Blob, Deployment, File, Version
 from orchestrator.database import query, transactional
 from orchestrator.events.models import Event
 from orchestrator.monitors.forgetting import erase_events
-from orchestrator.outbox.models import Outgoing
 from orchestrator.people.actors import Actor, Role
 from orchestrator.people.models import Identity, User
 from orchestrator.processes import CancelInstance, apply
-from orchestrator.processes.models import ExpiredMessage, HeldMessage, Instance
+from orchestrator.processes.models import Instance
 from orchestrator.processes.models.links import Link
 from orchestrator.reports.conditions import equal_to
 from orchestrator.reports.figures import versions_of
 from orchestrator.reports.following import catch_up, lock_reports
 from orchestrator.reports.models import Stay, Term, Trace
-from orchestrator.reports.terms import declared_fields, digest
+from orchestrator.reports.terms import Kind, declared_fields, digest
 from orchestrator.retention.deleting import delete_trees, dependants
-from orchestrator.retention.mentions import Table, tables
-from orchestrator.retention.subjects import ERASED, Subject
+from orchestrator.retention.mentions import MESSAGES, Table, tables
+from orchestrator.retention.subjects import DISTINCT_LENGTH, ERASED, Subject
 from orchestrator.streams.models import SetAside
+from orchestrator.tables.records import chunks
 
-BATCH = 200
+batches = partial(chunks, size=200)
 # Work goes on meanwhile, and may copy the subject to a table that has been searched.
 PASSES_MAX = 3
-MESSAGES = (HeldMessage, ExpiredMessage, Outgoing)
 INDEXES = (Link, Term, Trace, Stay)
 BEYOND_REACH: dict[type[Model], str] = {
     AttachmentContent: "files of other cases",
@@ -73,7 +73,7 @@ def preview(subject: Subject, by: Actor) -> Findings:
     check_not_structural(subject)
     catch_up()
     found = Findings()
-    positions = next(table for table in tables() if table.model is Event).mentioning(subject)
+    positions = search(next(table for table in tables() if table.model is Event), subject, found)
     # A tombstone keeps its id, which may hold the subject.
     for batch in batches(positions):
         found.rows.setdefault(Event, []).extend(
@@ -84,7 +84,7 @@ def preview(subject: Subject, by: Actor) -> Findings:
     found.deleted["events"] = len(found.rows.get(Event, ()))
     own = count_own(subject, positions, found)
     for table in tables():
-        if table.model is not Event and (keys := table.mentioning(subject, but_for=own)):
+        if table.model is not Event and (keys := search(table, subject, found, but_for=own)):
             if table.model in BEYOND_REACH:
                 found.left[BEYOND_REACH[table.model]] += len(keys)
                 continue
@@ -95,12 +95,25 @@ def preview(subject: Subject, by: Actor) -> Findings:
     return found
 
 
+def search(table: Table, subject: Subject, found: Findings, but_for: Collection[int] = ()) -> list[Any]:
+    keys, doubtful = table.mentioning(subject, but_for)
+    if table.model not in INDEXES:
+        found.left[f"{BEYOND_REACH.get(table.model) or plural(table.model)} that may mean it"] += doubtful
+    return keys
+
+
 def count_own(subject: Subject, positions: list[int], found: Findings) -> set[int]:
     """Returns the ids of the subject's instances, with those that they call."""
     roots = Instance.objects.filter(root=None).values_list("id", flat=True)
     ids = {*roots.filter(business_key=subject.name), *roots.filter(start_key=subject.name)}
-    for name in subject.fields:
-        ids.update(roots.filter(id__in=Term.objects.filter(as_term(subject), name=digest(name)).values("instance")))
+    naming = Term.objects.filter(name__in=[digest(name) for name in subject.fields]).values_list("instance", flat=True)
+    if subject.is_ambiguous:
+        # The order 42 is not the customer 42's if it names another, nor is what the event 42 has started.
+        namesakes = Event.objects.filter(pk=OuterRef("event"), event_id=subject.name)
+        for batch in batches(list(ids)):
+            ids.difference_update(roots.filter(Exists(namesakes), id__in=batch))
+            ids.difference_update(naming.filter(instance__in=batch).exclude(kind=Kind.NULL))
+    ids.update(roots.filter(id__in=naming.filter(as_term(subject))))
     for batch in batches(positions):
         ids.update(roots.filter(event__in=batch))
     found.roots = sorted(ids)
@@ -196,6 +209,8 @@ def as_term(subject: Subject) -> Q:
 
 def check_not_structural(subject: Subject) -> None:
     """Blotting out such a word would break instances."""
+    if subject.everywhere and len(subject.name) < DISTINCT_LENGTH:
+        raise Rejection("this is too short to erase everywhere; name the variables that hold it")
     words = [*get_args(WaitKind), "SendMessage", "SendSignal", "Deliver"]
     for process in processes():
         for element in process.elements.values():
@@ -215,7 +230,3 @@ def plural(model: type[Model]) -> str:
     names = {"outgoing": "outgoing records", "setaside": "set-aside records", "attachment": "files"}
     names |= {"term": "search entries", "auditentry": "audit entries", "step": "history steps"}
     return names.get(model.__name__.lower(), str(model._meta.verbose_name_plural))
-
-
-def batches(keys: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -16,8 +16,9 @@ from bpmn.feel import Value, dumps, loads
 from orchestrator.catalog import models as catalog
 from orchestrator.events import models as events
 from orchestrator.monitors.models import Monitor, Partition, PendingTimer
+from orchestrator.outbox.models import Outgoing
 from orchestrator.people import models as people
-from orchestrator.processes.models import Instance
+from orchestrator.processes.models import ExpiredMessage, HeldMessage, Instance
 from orchestrator.processes.models.unread import Unread
 from orchestrator.reports.models import Path, Tally
 from orchestrator.retention.deleting import dependants
@@ -30,6 +31,7 @@ EXEMPT = (
 """They hold only ids, digests and names from diagrams and rule files."""
 STRUCTURAL = {"process", "element", "end_element", "action", "kind", "topic", "type", "form", "sha256", "fingerprint"}
 """Likewise, as columns."""
+MESSAGES = (HeldMessage, ExpiredMessage, Outgoing)
 ROWS_AT_ONCE = 100
 
 Column = Any
@@ -42,15 +44,21 @@ class Table:
     owner: str | None
     """The ORM's way from a row to the instance that it belongs to."""
 
-    def mentioning(self, subject: Subject, but_for: Collection[int] = ()) -> list[Any]:
-        """The keys of the rows, but for those of some instances. It reads the whole table, and locks nothing."""
+    def mentioning(self, subject: Subject, but_for: Collection[int] = ()) -> tuple[list[Any], int]:
+        """The keys of the rows, but for those of some instances, and the number of others that may mean the subject.
+
+        It reads the whole table, and locks nothing.
+        """
         rows = self.candidates(subject).annotate(owned_by=models.F(self.owner or "pk"))
         size = 1 if any(isinstance(column, models.BinaryField) for column in self.columns) else ROWS_AT_ONCE
-        return [
-            row.pk
-            for row in rows.iterator(size)
-            if not (self.owner and row.owned_by in but_for) and self.blotted(row, subject)
-        ]
+        keys, doubtful, likeness = [], 0, replace(subject, everywhere=True)
+        for row in rows.iterator(size):
+            if not (self.owner and row.owned_by in but_for) and self.blotted(row, likeness):
+                if self.blotted(row, subject) or (self.model in MESSAGES and row.key == subject.name):
+                    keys.append(row.pk)
+                else:
+                    doubtful += 1
+        return keys, doubtful
 
     def candidates(self, subject: Subject) -> QuerySet[Any]:
         tests = [holding(column, spelling) for column in self.columns for spelling in subject.spellings]

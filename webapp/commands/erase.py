@@ -11,13 +11,16 @@ from orchestrator.retention.subjects import Subject
 @click.option(
     "--named-by", "fields", multiple=True, metavar="NAME", help="A variable that says whom an instance is about."
 )
+@click.option("--everywhere", is_flag=True, help="Also where it may mean something else, as 1042 in a note.")
 @click.option("--cancel-running", is_flag=True, help="Cancel the subject's running instances, which otherwise stop it.")
 @click.option("--reason", default="", help="For the audit log.")
 @click.option("--yes", is_flag=True, help="Erase. Without it, this only shows what would go.")
-def command(subject: str, fields: tuple[str, ...], cancel_running: bool, reason: str, yes: bool) -> None:
+def command(
+    subject: str, fields: tuple[str, ...], everywhere: bool, cancel_running: bool, reason: str, yes: bool
+) -> None:
     """Remove one SUBJECT, such as a business key or a card, from all that is stored."""
     prepare()
-    wanted = Subject(subject, frozenset(fields))
+    wanted = Subject(subject, frozenset(fields), everywhere)
     found = erase(wanted, SYSTEM, reason, cancel_running) if yes else preview(wanted, SYSTEM)
     sections = {
         "deleted" if yes else "to be deleted": found.deleted,

@@ -25,6 +25,7 @@ class ErasureForm(forms.Form):
     subject = forms.CharField(max_length=LENGTH_MAX)
     named_by = forms.CharField(required=False, max_length=1000)
     reason = forms.CharField(required=False, max_length=1000)
+    everywhere = forms.BooleanField(required=False)
     cancel_running = forms.BooleanField(required=False)
     confirmed = forms.BooleanField(required=False)
 
@@ -54,7 +55,7 @@ def erase(request: Request) -> HttpResponse:
     given = checked(ErasureForm(request.POST))
     fields = frozenset(filter(None, map(str.strip, given["named_by"].split(","))))
     try:
-        subject = Subject(given["subject"], fields)
+        subject = Subject(given["subject"], fields, given["everywhere"])
         if given["confirmed"]:
             findings = erasure.erase(subject, request.user.actor, given["reason"], given["cancel_running"])
         else:

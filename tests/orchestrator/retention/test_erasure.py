@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from bpmn.engine import commands
 from bpmn.errors import Conflict, Forbidden, Rejection
 from orchestrator import outbox
 from orchestrator.audit.log import entries
@@ -10,7 +11,7 @@ from orchestrator.database import transactional
 from orchestrator.events import log_events, recent_events
 from orchestrator.events.models import Event
 from orchestrator.people.actors import SYSTEM
-from orchestrator.processes import SendMessage, SetVariables, history, listing
+from orchestrator.processes import RepairInstance, SendMessage, SetVariables, history, listing
 from orchestrator.processes.models import Instance
 from orchestrator.reports.conditions import parse_condition
 from orchestrator.reports.finding import Search
@@ -99,6 +100,58 @@ def test_a_number_is_the_subject_only_in_the_variables_that_are_named(rig):
     assert listing.count(Search(conditions=(parse_condition("amount = 173688"),))) == 1
 
 
+@pytest.mark.parametrize("number", ["42", "1042"])
+def test_a_short_number_that_is_also_a_terminal_an_id_or_an_amount_harms_nobody_else(rig, number):
+    rig.deploy(fraud_files())
+    pay(rig, number, 10)
+    others = [
+        pay(rig, "other", 10, terminal=number),
+        rig.log("CardTransaction", id=number, card="other", terminal="T1", amount=600),
+    ]
+    [case] = rig.runs("fraud_case")
+    add_evidence(case.id, f"{number} times")
+    rig.do(SendMessage("Waits", number))
+
+    done = erase(Subject(number, frozenset({"card"})), SYSTEM, cancel_running=True)
+
+    assert [done.deleted[name] for name in ("instances", "events", "held messages")] == [1, 1, 1]
+    assert [run.variables["event"]["terminal"] for run in others] == [number, "T1"]
+    assert Note.objects.get().text == f"I rang {number} times, twice."
+    assert (done.left["events that may mean it"], done.left["notes that may mean it"]) == (2, 1)
+
+
+def test_a_short_key_spares_an_instance_that_names_someone_else(rig):
+    deploy(rig, LOAN)
+    rig.start("loan", "42").complete("review")
+    other = rig.start("loan", "42", customer=7)
+
+    erase(Subject("42", frozenset({"customer"})), SYSTEM, cancel_running=True)
+
+    assert (Instance.objects.get().id, other.stored().business_key) == (other.id, "42")
+
+
+def test_a_longer_key_is_another_subject_unless_it_is_erased_everywhere(rig):
+    rig.deploy(fraud_files())
+    others = [pay(rig, card, 10) for card in ("user_1_2", "user_1-b", "old-user_1")]
+
+    done = erase(Subject("user_1"), SYSTEM)
+    assert (done.is_empty, done.left["events that may mean it"]) == (True, 3)
+    assert Instance.objects.count() == len(others)
+
+    erase(Subject("user_1", everywhere=True), SYSTEM)
+    assert tables_holding("user_1") == set()
+
+
+def test_a_number_that_a_repair_has_replaced_goes_from_its_account(rig):
+    deploy(rig, LOAN)
+    run = rig.start("loan", customer=173688)
+    rig.do(RepairInstance(run.id, (commands.SetVariables({"customer": 5}),)))
+
+    erase(Subject("173688", frozenset({"customer"})), SYSTEM)
+
+    assert (run.variables, tables_holding("173688")) == ({"customer": 5}, set())
+
+
 def test_what_cannot_be_changed_is_reported(rig):
     rig.deploy({"loan.bpmn": LOAN.xml().replace(b"<process ", f'<process name="{CARD}" '.encode())})
     add_evidence(rig.start("loan").id, "a letter", content=f"Dear {CARD}".encode())
@@ -116,7 +169,7 @@ def test_what_cannot_be_changed_is_reported(rig):
     ],
 )
 def test_a_subject_counts_as_a_whole_word_in_any_letter_case(name, text, left):
-    assert Subject(name).blotted(text) == left
+    assert Subject(name, everywhere=True).blotted(text) == left
 
 
 def test_a_name_that_json_escapes_is_found(rig):
@@ -130,7 +183,7 @@ def test_a_name_that_json_escapes_is_found(rig):
     assert (run.variables, tables_holding("100%")) == ({"by": "[erased]"}, set())
 
 
-@pytest.mark.parametrize("name", ["", "ab", " C12", "erased", "%%%", "a\0b", "review", "task"])
+@pytest.mark.parametrize("name", ["", " C12", "erased", "%%%", "a\0b", "review", "task"])
 def test_what_cannot_be_one_subject_is_refused(sqlite, name):
     deploy(Rig(), LOAN)
     with pytest.raises(Rejection):
@@ -141,3 +194,8 @@ def test_what_cannot_be_one_subject_is_refused(sqlite, name):
 def test_only_an_admin_may_even_preview(sqlite):
     with pytest.raises(Forbidden):
         preview(Subject(CARD), person("ann"))
+
+
+def test_one_or_two_characters_are_not_erased_everywhere(sqlite):
+    with pytest.raises(Rejection, match="too short"):
+        erase(Subject("42", everywhere=True), SYSTEM)
