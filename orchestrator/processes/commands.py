@@ -258,6 +258,9 @@ class OnMessage(Command, frozen=True):
 class ResendMessage(OnMessage, frozen=True):
     """An expired one is sent afresh. A held one is placed now, ahead of any that are older, or else stays."""
 
+    key: str | None = None
+    """A corrected key, under which either is sent afresh."""
+
 
 class DiscardMessage(OnMessage, frozen=True):
     pass

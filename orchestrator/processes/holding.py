@@ -11,7 +11,8 @@ from orchestrator import clock
 from orchestrator.audit.log import record
 from orchestrator.database import transactional
 from orchestrator.people.actors import Role
-from orchestrator.processes.commands import TIME_TO_LIVE, DiscardMessage, OnMessage, Placed, restored
+from orchestrator.processes.commands import TIME_TO_LIVE, DiscardMessage, OnMessage, Placed, ResendMessage, restored
+from orchestrator.processes.keys import check_keys
 from orchestrator.processes.messages import Post, note_placed
 from orchestrator.processes.models import ExpiredMessage, HeldMessage, Subscription
 from orchestrator.processes.wave import Wave
@@ -37,7 +38,11 @@ def desk(wave: Wave, commands: list[OnMessage]) -> Callable[[OnMessage], Placed 
     def stored_as(command: OnMessage) -> HeldMessage | ExpiredMessage | None:
         return (ExpiredMessage if command.expired else HeldMessage).objects.filter(id=command.id).first()
 
-    post = Post(wave, {(row.name, row.key) for row in map(stored_as, commands) if row})
+    def key_for(command: OnMessage, row: HeldMessage | ExpiredMessage) -> str:
+        return command.key if isinstance(command, ResendMessage) and command.key is not None else row.key
+
+    rows = [(command, row) for command in commands if (row := stored_as(command))]
+    post = Post(wave, {(row.name, key) for command, row in rows for key in (row.key, key_for(command, row))})
 
     def carry_out(command: OnMessage) -> Placed | None:
         command.actor.require(Role.ADMIN)
@@ -45,20 +50,20 @@ def desk(wave: Wave, commands: list[OnMessage]) -> Callable[[OnMessage], Placed 
         row = stored_as(command)
         if row is None:
             raise NotFound("this message is no longer there; it may have been placed, or have expired")
-        placed = None
+        placed, key = None, key_for(command, row)
+        check_keys(key=key)
+        correction = {} if key == row.key else {"old_key": row.key, "new_key": key}
         if not isinstance(command, DiscardMessage):
-            message = replace(restored(row.message), actor=command.actor, time_to_live=TIME_TO_LIVE)
-            placed = post.send(message) if command.expired else post.place(message)
+            message = replace(restored(row.message), key=key, actor=command.actor, time_to_live=TIME_TO_LIVE)
+            placed = post.send(message) if command.expired or correction else post.place(message)
             if placed is None:
                 raise NotFound(f"still nothing can take the message {row.name!r} with the key {row.key!r}")
             note_placed(message, placed)
         row.delete()
         # It may have stood in the way of others.
         wave.opened.add((row.name, row.key))
-        action, instance = type(command).__name__, placed and placed.instance
-        record(
-            command.actor.name, action, f"message {row.name}", command.reason, held_at=row.held_at, instance=instance
-        )
+        details = {"held_at": row.held_at, "instance": placed and placed.instance, **correction}
+        record(command.actor.name, type(command).__name__, f"message {row.name}", command.reason, **details)
         return placed
 
     return carry_out

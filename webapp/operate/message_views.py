@@ -1,6 +1,7 @@
 """Messages that nothing has taken, and the workers' topics."""
 
 from datetime import timedelta
+from functools import partial
 
 from django import forms
 from django.contrib import messages as notices
@@ -52,9 +53,10 @@ def message(request: Request, id: int) -> HttpResponse:
 
 @page(OPERATE.roles, POST)
 def settle(request: Request) -> HttpResponse:
-    given = read(request.POST, list=list_field(), discard=forms.BooleanField(required=False))
-    order, is_expired = DiscardMessage if given["discard"] else ResendMessage, given["list"] == "expired"
-    reason, actor = reason_in(request), request.user.actor
+    key = forms.CharField(required=False, max_length=255, strip=False, empty_value=None)
+    given = read(request.POST, list=list_field(), discard=forms.BooleanField(required=False), key=key)
+    order = DiscardMessage if given["discard"] else partial(ResendMessage, key=given["key"])
+    is_expired, reason, actor = given["list"] == "expired", reason_in(request), request.user.actor
     results = apply([order(id, is_expired, reason, actor=actor) for id in ticked(request.POST)])
     refusals = [result for result in results if isinstance(result, Exception)]
     held = sum(isinstance(result, Placed) and not result.instance for result in results)

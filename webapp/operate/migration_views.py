@@ -32,7 +32,7 @@ BLOCKERS_SHOWN, EXAMPLES_SHOWN = 30, 6
 
 
 def plan_in(parameters: QueryDict) -> MigrationPlan:
-    """Each `map` is two ids with a space between. The target is by default the newest other version."""
+    """Each `map` is two ids with a space between; `old` and `new` are one more. The target is by default the newest."""
     given, deployed = read(parameters, source=id_field(), target=id_field()), catalog.current()
     source = deployed.version(given["source"] or 0)
     newest = deployed.newest(Kind.PROCESS, source.key)
@@ -43,6 +43,8 @@ def plan_in(parameters: QueryDict) -> MigrationPlan:
         target = next((each.id for each in versions_like(source) if each.id != source.id), target)
     pairs = (each.partition(" ") for each in parameters.getlist("map") if each)
     mapping = {old: new for old, _, new in pairs}
+    if (old := parameters.get("old")) and (new := parameters.get("new")):
+        mapping[old] = new
     renewed = sorted(catalog.process_of(source).elements.keys() & set(parameters.getlist("renew")))
     return MigrationPlan(source.id, target, mapping, renewed=tuple(renewed))
 
@@ -76,7 +78,9 @@ def migration(request: Request) -> HttpResponse:
         "live": live.items(),
         "gaps": sorted(gaps, key=lambda gap: -gap.live),
         "added": by_id.added,
-        "mapped": [(old, new, live.get(old.id, 0)) for old, new in by_id.mapped],
+        "mapped": [(old, new, live.get(old.id, 0), plan.mapping.get(old.id)) for old, new in by_id.mapped],
+        "is_remapped": any(old.id in plan.mapping for old, _ in by_id.mapped),
+        "candidates": candidates,
     }
     return render(request, "operate/migration.html", context)
 
@@ -142,7 +146,7 @@ def dry_run(request: Request) -> HttpResponse:
     ids = list(left[:TRIED_AT_ONCE])
     later = left.count() - len(ids)
     trial.add(ids, plans.blockers(plan, ids, request.user.actor))
-    planned = [(name, value) for name in ("map", "renew") for value in request.POST.getlist(name) if value]
+    planned = [("map", f"{old} {new}") for old, new in plan.mapping.items()] + [("renew", id) for id in plan.renewed]
     context = {
         "fields": [*selection.fields, *planned, ("source", plan.source), ("target", plan.target), ("up_to", up_to)],
         "target": catalog.current().version(plan.target),

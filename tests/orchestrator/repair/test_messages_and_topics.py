@@ -52,6 +52,23 @@ def test_an_expired_message_is_kept_and_can_be_sent_again(rig):
         rig.do(ResendMessage(expired.id, expired=True, actor=ADA))
 
 
+@pytest.mark.parametrize("hours", [0, 2])
+def test_a_held_or_expired_message_is_resent_under_a_corrected_key(rig, hours):
+    deploy(rig, payment())
+    run = rig.start("p", "042")
+    rig.send("paid", "42", amount=7)
+    rig.advance(hours=hours)
+    [wrong] = unplaced(expired=bool(hours))
+
+    rig.do(ResendMessage(wrong.id, bool(hours), key="042", actor=ADA))
+    assert ([each.key for each in unplaced()], list(unplaced(expired=True))) == (["042"], [])
+    run.complete("first")
+
+    assert (run.ended_at(), run.variables) == ("done", {"amount": 7})
+    details = entries(action="ResendMessage").get().details
+    assert (details["old_key"], details["new_key"]) == ("42", "042")
+
+
 def test_a_key_that_nearly_matches_is_pointed_out_until_its_message_is_forgotten(rig):
     deploy(rig, payment())
     run = rig.start("p", "042")

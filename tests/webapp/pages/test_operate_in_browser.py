@@ -214,3 +214,29 @@ def test_the_other_pages_pass_axe_and_a_token_is_shown_once(visit):
         if path.startswith("instances"):
             expect(page.locator(".djs-shape").first).to_be_visible()
         check_page(page, f"operate-{name}")
+
+
+def test_a_key_is_corrected_and_an_id_of_both_versions_is_remapped(visit):
+    deploy(process("a").catch("wait", message("Paid")).user_task("one").user_task("two").end())
+    apply([StartProcess("a", business_key="042"), SendMessage("Paid", "42")])
+    page = visit("root", "admin")
+    page.goto("/operate/messages")
+    page.get_by_role("link", name="Paid").click()
+    page.get_by_label("Corrected key").fill("042")
+    check_page(page, "operate-corrected-key")
+    page.get_by_role("button", name="Resend").click()
+    expect(page.get_by_text("Resent 1 message.")).to_be_visible()
+    task = Task.objects.get(element="one")
+
+    deploy(process("a").catch("wait", message("Paid")).user_task("two").user_task("one").end())
+    page.goto(f"/operate/migration?source={task.instance.version_id}")
+    page.get_by_text("mapped by id").click()
+    page.get_by_label("Instead, map").select_option("one")
+    page.get_by_label("onto").select_option("two")
+    page.get_by_role("button", name="Add to the plan").click()
+    expect(page.get_by_label("one becomes")).to_have_value("one two")
+    check_page(page, "operate-remapped")
+    page.get_by_role("button", name="Dry run").click()
+    page.get_by_role("button", name="Migrate 1 instance").click()
+    expect(page.get_by_role("link", name="Done 1")).to_be_visible()
+    assert Task.objects.get(id=task.id).element == "two"
