@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Merg
 
 from bpmn.errors import TooLarge
 from orchestrator.tables.delimited import SEPARATORS, split_records
+from orchestrator.tables.merges import Merge, opendocument_merges
 from orchestrator.tables.records import BadRow, UnreadableTable
 from orchestrator.tables.workbook import WORKBOOK_STARTS, filled_sheets, rows_of
 
@@ -48,19 +49,20 @@ def worksheets(content: bytes, unpacked_bytes_max: int) -> list[Sheet]:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             try:
                 sheets = filled_sheets(workbook, with_merges=True)
+                return [worksheet(each, each.merged_cell_ranges or ()) for each in sheets]
             except MergedCellsNotSupported:  # OpenDocument
-                sheets = filled_sheets(workbook)
-            return list(map(worksheet, sheets))
+                merges = opendocument_merges(content)
+                return [worksheet(each, merges.get(each.name, ())) for each in filled_sheets(workbook)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UnreadableTable(f"it cannot be read as a workbook ({error}); save it again as .xlsx") from None
 
 
-def worksheet(sheet: CalamineSheet) -> Sheet:
+def worksheet(sheet: CalamineSheet, merges: Iterable[Merge]) -> Sheet:
     """A value that is merged across columns counts in each. One that begins its row is a label or a heading."""
     rows = filled((cells for _, cells in rows_of(sheet)), (sheet.start or (0, 0))[1])
     width = max(map(max, rows.values()), default=0)
     starts = {at: min(row) for at, row in rows.items()}
-    for (top, left), (_, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (_, right) in merges:
         if left + 1 in (row := rows.get(top + 1, {})) and left + 1 > starts[top + 1]:
             row |= dict.fromkeys(range(left + 2, min(right + 1, width) + 1), row[left + 1])
     return Sheet(sheet.name, rows)

@@ -1,6 +1,7 @@
 """Slips after which a sheet would pass without checking what its author meant."""
 
 import io
+import zipfile
 
 import openpyxl
 import pytest
@@ -74,6 +75,30 @@ def test_a_merged_cell_counts_for_each_case_that_it_spans():
         book.active.merge_cells(span)
 
     assert failures(saved(book)) == ['S!C5: B: expected route to be auto, but it is "review"']
+
+
+def test_a_merged_cell_counts_for_each_case_in_opendocument_too():
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    rows = [
+        cell("Scenario") + cell("A") + cell("B") + cell("C"),
+        cell("Decide") + cell("routing", 'table:number-columns-repeated="3"'),
+        cell("with amount") + cell(5, 'table:number-columns-repeated="2"') + cell(500),
+        cell("Expect result route") + cell("auto") + cell("auto", 'table:number-columns-spanned="2"'),
+    ]
+    rows[-1] += "<table:covered-table-cell/>"
+    table = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    table += "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    spaces = (f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    body = f'<office:spreadsheet><table:table table:name="S">{table}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        root = "office:document-content"
+        archive.writestr("content.xml", f"<{root} {' '.join(spaces)}><office:body>{body}</office:body></{root}>")
+
+    assert failures(content.getvalue()) == ['S!D6: C: expected route to be auto, but it is "review"']
 
 
 def test_expectations_outside_a_table_are_refused():
