@@ -38,3 +38,15 @@ class SetAside(models.Model):
     @property
     def key_text(self) -> str | None:
         return None if self.key is None else bytes(self.key).decode(errors="replace")
+
+
+class Lag(models.Model):
+    """How far the bridge is behind on a partition that it reads."""
+
+    pk = models.CompositePrimaryKey("topic", "number")
+    topic = models.TextField()
+    number = models.IntegerField()
+    position = models.BigIntegerField()
+    records = models.BigIntegerField()
+    moved_at = models.DateTimeField(help_text="When it last got on, or had nothing to read.")
+    noted_at = models.DateTimeField()

@@ -81,13 +81,16 @@ def job_tiles() -> list[Tile]:
 
 
 def lag_tiles() -> list[Tile]:
-    lag, behind = lags.timer_lag(), [consumer for consumer in lags.consumers() if consumer.behind]
+    lag, consumers = lags.timer_lag(), lags.consumers()
+    behind = [consumer for consumer in consumers if consumer.behind]
     timers = Tile("Timer lag", in_words(lag) if lag else "None", "Timers fire on time", rows_link(late="on"))
     if lag > WORRYING:
         timers = Tile(timers.name, timers.figure, "See that a scheduler runs", timers.link, "error")
     worst = max(behind, key=lambda consumer: consumer.behind, default=None)
     is_stuck = any(each.since and clock.now() - each.since > WORRYING for each in behind)
-    figure, note = (f"{worst.behind:,} {worst.reads}", worst.name) if worst else ("None", "Rules and outbox keep up")
+    figure, note = (f"{worst.behind:,} {worst.reads}", worst.name) if worst else ("None", "Every consumer keeps up")
+    if silent := next((each for each in consumers if each.as_of), None):
+        figure, note, is_stuck = figure if worst else "Unknown", f"{silent.name}: see that a bridge runs", True
     link = f"{reverse('operate:workers')}#consumers"
     return [timers, Tile("Consumer lag", figure, note, link, "warning" if is_stuck else "")]
 

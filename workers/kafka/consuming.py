@@ -13,6 +13,7 @@ from kafka.errors import KafkaError
 from orchestrator import clock
 from orchestrator.monitors import ticks
 from orchestrator.streams import backlog
+from orchestrator.streams.lag import note_lag
 from orchestrator.streams.receiving import consumed_topics, receive, reply_topics
 from orchestrator.streams.records import Incoming, fingerprint
 from workers.kafka.clients import ID_HEADER, TIMEOUT_MS, new_consumer
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 1000
 ASK_FOR_ENDS_EVERY = timedelta(seconds=2)
+MEASURE_LAG_EVERY, LAG_TIMEOUT_MS = timedelta(seconds=10), 1000
 EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -34,7 +36,7 @@ class Intake:
         self.is_paused = False
         self.ends: dict[TopicPartition, tuple[int, datetime]] = {}
         """Where each partition that is not read that far yet ended, and when."""
-        self.asked_at = EPOCH
+        self.asked_at = self.measured_at = EPOCH
 
     def run(self) -> None:
         while not self.stop.is_set():
@@ -51,6 +53,8 @@ class Intake:
                 self.commit()
             if self.consumer and clock.now() >= self.asked_at + ASK_FOR_ENDS_EVERY:
                 self.note_progress(self.consumer)
+            if self.consumer and clock.now() >= self.measured_at + MEASURE_LAG_EVERY:
+                self.measure_lag(self.consumer)
         except KafkaError as error:
             # A new consumer begins at the committed offsets.
             logger.error("cannot read from Kafka, and will try again: %s", str(error))
@@ -94,6 +98,19 @@ class Intake:
                 read[partition.topic, partition.partition] = now if position >= end else then
         if read:
             ticks.note_read(read)
+
+    def measure_lag(self, consumer: KafkaConsumer) -> None:
+        if not (assigned := list(consumer.assignment())):
+            return
+        self.measured_at = clock.now()
+        offsets = {}
+        # It is only shown, so a partition with no leader must not stop the reading of the others.
+        with suppress(KafkaError):
+            for partition, end in consumer.end_offsets(assigned, timeout_ms=LAG_TIMEOUT_MS).items():
+                if (position := consumer.position(partition, timeout_ms=LAG_TIMEOUT_MS)) is not None:
+                    offsets[partition.topic, partition.partition] = position, end
+        if offsets:
+            note_lag(offsets)
 
     def is_overloaded(self) -> bool:
         excess = backlog.recent().excess

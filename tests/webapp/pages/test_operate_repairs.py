@@ -7,9 +7,11 @@ from bpmn.errors import Rejection
 from bpmn.feel import YearsMonths
 from orchestrator.processes import SetVariables, StartProcess, apply
 from orchestrator.repair.models import Batch
+from orchestrator.streams.lag import note_lag
 from tests.support.cases import MARKUP, signed_in
 from tests.support.diagrams import path, process
 from tests.support.instances import deploy, started
+from tests.support.rules import deploy_rules
 from webapp.operate import migration_views
 from webapp.operate.repair_forms import literal, value_of
 
@@ -136,3 +138,15 @@ def test_a_called_instance_is_repaired_in_its_own_scope(rig, admin):
     latest = admin.get(f"/operate/instances/{outer.id}").context["history"][0]
     assert latest.entry.remarks[0].endswith(" look")
     assert (latest.entry.phrase, [each.id for each in latest.others]) == ("Repaired", [inner.id])
+
+
+def test_the_overview_shows_kafka_lag_and_does_not_trust_an_old_figure(rig, admin):
+    deploy_rules("events: {Pay: {fields: {card: string}}}\nconsume: {pay: {event: Pay}}")
+    note_lag({("pay", 0): (5, 1005), ("pay", 1): (0, 200), ("dropped", 0): (0, 9000)})
+    assert "1,200 records" in admin.get("/operate/").text
+
+    note_lag({("pay", 0): (1005, 1005), ("pay", 1): (200, 200)})
+    assert "Every consumer keeps up" in admin.get("/operate/").text
+    rig.advance(minutes=5)
+    assert "From Kafka topic pay: see that a bridge runs" in admin.get("/operate/").text
+    assert "Not measured for" in admin.get("/operate/workers").text
