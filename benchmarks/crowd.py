@@ -108,8 +108,8 @@ def copy_tallies(times: int, hours_apart: int, versions: list[int]) -> None:
     for span in (1, *SPANS):
         source = min(span, HOUR)
         execute(
-            f"""{TALLIES} SELECT measure, version_id, {span}, (slot * {source} + n * {hours_apart * HOUR}) / {span}, key,
-                sum(count), sum(total_ms), max(longest_ms) FROM original, generate_series(0, {times - 1}) n
+            f"""{TALLIES} SELECT measure, version_id, {span}, (slot * {source} + n * {hours_apart * HOUR}) / {span},
+                key, sum(count), sum(total_ms), max(longest_ms) FROM original, generate_series(0, {times - 1}) n
                 WHERE span_min = {source} GROUP BY 1, 2, 4, 5"""
         )
     execute("DROP TABLE original")

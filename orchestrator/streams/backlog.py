@@ -36,12 +36,13 @@ class Backlog:
     def excess(self) -> str | None:
         """If it is past the limit, what to do about it."""
         limit = settings.LIMITS.backlog
-        if sum(self.jobs.values()) + sum(self.records.values()) <= limit:
+        # With no Kafka nothing sends them, so holding callers back would stop all work for good.
+        records = self.records if settings.KAFKA_SERVERS else {}
+        if sum(self.jobs.values()) + sum(records.values()) <= limit:
             return None
         causes = [(n, f"jobs of the topic {t}; check that its workers run") for t, n in self.jobs.items()]
         causes += [
-            (n, f"records for the Kafka topic {t}; check that a bridge runs and reaches it")
-            for t, n in self.records.items()
+            (n, f"records for the Kafka topic {t}; check that a bridge runs and reaches it") for t, n in records.items()
         ]
         count, cause = max(causes)
         return f"the backlog is past the limit of {limit:,} (CASEWRIGHT_LIMIT_BACKLOG), with at least {count:,} {cause}"

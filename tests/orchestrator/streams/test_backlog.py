@@ -43,9 +43,12 @@ def test_incidents_and_instances_that_wait_for_a_reply_are_no_backlog(rig):
     assert backlog.count().excess is None
 
 
-def test_records_that_do_not_go_out_are_a_backlog_and_counting_stops_past_the_limit(rig):
+def test_records_that_do_not_go_out_are_a_backlog_and_counting_stops_past_the_limit(rig, settings):
     outbox.append([("alerts", None, "1")] * 50)
 
+    settings.KAFKA_SERVERS = []
+    assert backlog.count().excess is None
+    settings.KAFKA_SERVERS = ["127.0.0.1:9092"]
     assert "at least 3 records for the Kafka topic alerts" in backlog.count().excess
 
 
