@@ -36,7 +36,7 @@ def test_records_are_paged_discarded_and_resent_together(rig):
 
 
 def test_the_page_says_what_holds_new_work_back(rig, settings):
-    settings.LIMITS = replace(settings.LIMITS, backlog=1)
+    settings.LIMITS, settings.KAFKA_SERVERS = replace(settings.LIMITS, backlog=1), ["127.0.0.1:9092"]
     outbox.append([("alerts", None, "1")] * 2)
     outbox.end_turn(outbox.take_turn("alerts"), [], "no such topic")
 
