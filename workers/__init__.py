@@ -1,4 +1,4 @@
-"""Long-running things: job handlers and their runners, the scheduler, and H2O training."""
+"""Long-running things: job handlers and runners, the scheduler, monitors, the Kafka bridge, scenarios, training."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The append-only log of events, and the features that are computed from it."""
+"""The append-only log of events, the features that are computed from it, and what is still to be delivered."""
 
 from orchestrator.events.declared import event_types, rules_of
 from orchestrator.events.features import compute_features

@@ -1,4 +1,4 @@
-"""Rule files: event types, windows and features, read and evaluated. Pure: no database and no clock."""
+"""Rule files: event types, windows, features and rules, read and evaluated. Pure: no database and no clock."""
 
 from orchestrator.rules.event_types import Event, EventType, InvalidEvent
 from orchestrator.rules.features import FeatureSet

@@ -1,4 +1,4 @@
-"""The one place that reads tables: CSV, Excel, JSON Lines and Parquet, as people save them.
+"""The one place that reads tables: CSV, workbooks, JSON Lines and Parquet, as people save them.
 
 Each format becomes a `Source` of raw cells. `Table` decides how each column spells its numbers and dates, and turns
 the cells into values. Nothing here needs Django.

@@ -1,1 +1,1 @@
-"""The native JSON API, for what Camunda's lacks: events, batches, ids that make a resend safe, and waiting."""
+"""The native JSON API, for what Camunda's lacks: events, rules, batches, ids that make a resend safe, waiting."""

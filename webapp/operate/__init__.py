@@ -1,1 +1,1 @@
-"""The pages of admins: processes, instances and incidents."""
+"""The pages of admins: instances and their repair, batches, messages, workers, people, reports and retention."""

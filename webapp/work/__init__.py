@@ -1,1 +1,1 @@
-"""The pages of case handlers: queues and the case."""
+"""The pages of case handlers and leads: queues, the case and the team."""
