@@ -11,6 +11,7 @@ setup: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Casewright needs Python 3.11+: make PYTHON=...")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,train]'
+	$(BIN)/python -m compileall -q -x node_modules bpmn orchestrator workers webapp
 	touch $@
 
 demo: setup

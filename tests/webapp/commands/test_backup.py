@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pprint import pformat
 from threading import Event, Thread
 
 import pytest
@@ -30,7 +31,8 @@ from workers.rig import running_rig
 
 
 def everything():
-    return {model: sorted(map(repr, model.objects.values_list())) for model in tables() if model.__name__ != "Blob"}
+    """PostgreSQL keeps the keys of JSON in an order of its own, and `pformat` sorts them."""
+    return {model: sorted(map(pformat, model.objects.values_list())) for model in tables() if model.__name__ != "Blob"}
 
 
 def fill_the_rarer_tables():

@@ -45,7 +45,7 @@ def test_what_is_not_supported_is_refused_by_name(lite):
     assert "caseInstanceId" in lite.post("process-definition/key/p/start", 400, caseInstanceId="1")["message"]
     lite.get("task", 400, sortBy="id")
     lite.get("task", 400, assignee=["a", "b"])
-    lite.get("batch", 404)
+    lite.get("case-instance", 404)
     assert lite.get("process-instance/") == []
 
 
