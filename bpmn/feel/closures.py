@@ -149,7 +149,7 @@ def invoke(callee: Code, arguments: Sequence[Code], keywords: tuple[str, ...]) -
 
 def call_with(target: Function, values: Sequence[Value], keywords: Sequence[str]) -> Value:
     """A parameter that no keyword names is null."""
-    if not keywords and len(values) == len(target.parameters):
+    if not keywords and 0 <= len(target.parameters) - len(values) <= target.optional:
         return target.call(values)
     if keywords and set(keywords) <= set(target.parameters):
         return target.call([*map(dict(zip(keywords, values, strict=True)).get, target.parameters)])

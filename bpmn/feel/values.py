@@ -47,6 +47,8 @@ class Range:
 class Function:
     parameters: tuple[str, ...]
     call: Callable[[Sequence[Value]], Value]
+    optional: int = 0
+    """How many of its last parameters may be left out."""
 
 
 TYPE_NAMES: dict[type, str] = {

@@ -12,9 +12,9 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from bpmn.errors import Rejection
-from bpmn.feel import Value, Variables, dumps, from_python, to_text
+from bpmn.feel import ExpressionError, Value, Variables, dumps, from_python, to_text
 from orchestrator.rules.fields import KINDS, YEARS, Field, UnfitError, as_is, is_plain_number
-from orchestrator.rules.keys import key_in, keys_in
+from orchestrator.rules.keys import EACH, key_in, keys_in, value_of
 from orchestrator.rules.schedules import Schedule
 from orchestrator.rules.times import DEFAULT_ZONE, from_us, local_to_us, to_us
 
@@ -97,7 +97,7 @@ class EventType:
                 fields[self._extra_name(name)] = extra_value(name, sent[name])
         check_length("id", id_)
         for name in self.keys:
-            for key in event.keys(name):
+            for key in checked_keys(event, name):
                 check_length(name, key)
         return event
 
@@ -117,7 +117,7 @@ class EventType:
         check_length("id", max(ids, key=len, default=None))
         for name in self.keys:
             is_text = name in self.fields and self.fields[name].kind == "string"
-            keys = filter(None, columns[name]) if is_text else (key for event in events for key in event.keys(name))
+            keys = filter(None, columns[name]) if is_text else (key for of in events for key in checked_keys(of, name))
             check_length(name, max(keys, key=len, default=None))
         return events
 
@@ -211,6 +211,15 @@ def refusal(name: str, sent: object, error: Exception) -> InvalidEvent:
     value = from_python(sent)
     found = reprlib.repr(value) if isinstance(value, str | list | dict) else to_text(value)[:40]
     return InvalidEvent(name, f"must be {error}; found {found}")
+
+
+def checked_keys(event: Event, by: str) -> list[str]:
+    if not (keys := event.keys(by)) and not by.isidentifier():
+        try:
+            value_of(event.fields, by)
+        except ExpressionError as error:
+            raise InvalidEvent(by.removeprefix(EACH), str(error)) from None
+    return keys
 
 
 def check_length(name: str, key: str | None, length_max: int = KEY_LENGTH_MAX) -> None:

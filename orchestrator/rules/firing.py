@@ -111,7 +111,10 @@ class Look(dict[str, Value]):
     def fire(self, row: Row, table: Table) -> Derived:
         sent = {name: formula.expression(self) for name, formula in row.emit}
         sent["id"], sent["time"] = id_for(table.moment, self.trigger), self["now"]
-        event = self.rules.types[row.rule].check(sent)
+        made = self.rules.types[row.rule]
+        event = made.check(sent)
+        # An identity that is too long must fail here, while it is still only this rule's failure.
+        made.document(event)
         because = "".join(part if isinstance(part, str) else to_text(self.value(part)) for part in row.because)
         return Derived(event, row, self.causes(row), because or row.description)
 

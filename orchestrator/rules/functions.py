@@ -80,7 +80,8 @@ def as_function(python: Callable[..., object]) -> Function:
         except Exception as error:
             raise ExpressionError(f"{python.__name__} failed: {type(error).__name__}: {error}") from error
 
-    return Function(tuple(signature(python).parameters), call)
+    parameters = signature(python).parameters
+    return Function(tuple(parameters), call, sum(each.default is not each.empty for each in parameters.values()))
 
 
 FUNCTIONS = {

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from bpmn.feel import Expression, Value, Variables, compile_expression, to_text
+from bpmn.feel import Expression, ExpressionError, Value, Variables, compile_expression, to_text
 from orchestrator.rules.functions import FUNCTIONS
 
 EACH = "each "
@@ -12,16 +12,28 @@ def key_in(fields: Variables, by: str) -> str | None:
     """None if the event lacks it. With nothing to go by, all events share one key."""
     if by.isidentifier():
         return as_key(fields.get(by))
-    return as_key(compiled(by)(fields | FUNCTIONS)) if by else ""
+    return as_key(value_or_null(fields, by)) if by else ""
 
 
 def keys_in(fields: Variables, by: str) -> list[str]:
     if not by.startswith(EACH):
         key = key_in(fields, by)
         return [] if key is None else [key]
-    items = compiled(by.removeprefix(EACH))(fields | FUNCTIONS)
+    items = value_or_null(fields, by)
     keys = map(as_key, items if type(items) is list else [items])
     return [key for key in dict.fromkeys(keys) if key is not None]
+
+
+def value_of(fields: Variables, by: str) -> Value:
+    return compiled(by.removeprefix(EACH))(fields | FUNCTIONS)
+
+
+def value_or_null(fields: Variables, by: str) -> Value:
+    """An event that was logged before a file went by this has never been checked for it."""
+    try:
+        return value_of(fields, by)
+    except ExpressionError:
+        return None
 
 
 def fields_read(by: str) -> frozenset[str]:
