@@ -1,8 +1,10 @@
-"""Loads a table in two passes: the first checks and sorts all its rows, and only the second writes to the log."""
+"""Loads tables in two passes: the first checks and sorts all their rows, and only the second writes to the log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from heapq import merge
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from bpmn.errors import Rejection
@@ -28,32 +30,19 @@ class _Row(NamedTuple):
 
 
 class _Turn(NamedTuple):
+    time_us: int
+    load: "Load"
     row: _Row
     is_label: bool
 
 
 @dataclass
 class Load(Reading):
-    """Call `read`, go through `log`, then `close`. The tallies are up to date at every step."""
+    """Call `read`, go through `log_merged`, then `close`. The tallies are up to date at every step."""
 
     label_delay: timedelta = timedelta()
     labels: Tally = field(default_factory=Tally, init=False)
     _refused_lines: set[int] = field(default_factory=set, init=False)
-
-    def log(self, *, publish: bool = True, load: str | None = None) -> Iterator[list[int]]:
-        """Commits one batch at a time, and gives the positions of its events, also of those that were there already."""
-        for batch in self._batches():
-            results = log_events([self._event(turn) for turn in batch], publish=publish, load=load)
-            positions = []
-            for turn, result in zip(batch, results, strict=True):
-                if isinstance(result, Rejection):
-                    self._refuse(turn, result)
-                    continue
-                tally = self.labels if turn.is_label else self.rows
-                tally.repeated += result.repeated
-                tally.logged += not result.repeated
-                positions.append(result.position)
-            yield list(dict.fromkeys(positions))
 
     def _note(self, entries: list[Entry]) -> None:
         self.labels.total += sum(outcome is not None for *_, outcome in entries)
@@ -67,30 +56,14 @@ class Load(Reading):
         labels_owed = 0
         for row in map(_Row._make, self.in_order()):
             while label and labels_owed and label.time_us + delay_us <= row.time_us:
-                yield _Turn(label, True)
+                yield _Turn(label.time_us + delay_us, self, label, True)
                 label = next(labels, None)
                 labels_owed -= 1
-            yield _Turn(row, False)
+            yield _Turn(row.time_us, self, row, False)
             labels_owed += row.outcome is not None
         while label:
-            yield _Turn(label, True)
+            yield _Turn(label.time_us + delay_us, self, label, True)
             label = next(labels, None)
-
-    def _batches(self) -> Iterator[list[_Turn]]:
-        """A label is never in the batch of its row: if the log refuses the row, the label is about something else."""
-        batch: dict[int, _Turn] = {}
-        size_bytes = 0
-        for turn in self._turns():
-            if turn.row.line in batch or len(batch) == BATCH_EVENTS or size_bytes > BATCH_BYTES:
-                yield list(batch.values())
-                batch, size_bytes = {}, 0
-            if turn.is_label and turn.row.line in self._refused_lines:
-                self.labels.refused += 1
-                continue
-            batch[turn.row.line] = turn
-            size_bytes += len(turn.row.text)
-        if batch:
-            yield list(batch.values())
 
     def _event(self, turn: _Turn) -> dict[str, Any]:
         row = turn.row
@@ -112,3 +85,40 @@ class Load(Reading):
         if turn.row.outcome is not None:
             self._refused_lines.add(line)
         self.refuse(line, turn.row.type, refusal)
+
+
+def log_merged(loads: Sequence[Load], *, publish: bool = True, name: str | None = None) -> Iterator[list[int]]:
+    """In time order, and then in that of the loads, which have been read. `name` is that of the open load.
+
+    Commits one batch at a time, and gives the positions of its events, also of those that were there already.
+    """
+    for batch in _batches(merge(*(load._turns() for load in loads), key=attrgetter("time_us"))):
+        results = log_events([turn.load._event(turn) for turn in batch], publish=publish, load=name)
+        positions = []
+        for turn, result in zip(batch, results, strict=True):
+            if isinstance(result, Rejection):
+                turn.load._refuse(turn, result)
+                continue
+            tally = turn.load.labels if turn.is_label else turn.load.rows
+            tally.repeated += result.repeated
+            tally.logged += not result.repeated
+            positions.append(result.position)
+        yield list(dict.fromkeys(positions))
+
+
+def _batches(turns: Iterator[_Turn]) -> Iterator[list[_Turn]]:
+    """A label is never in the batch of its row: if the log refuses the row, the label is about something else."""
+    batch: dict[tuple[int, int], _Turn] = {}
+    size_bytes = 0
+    for turn in turns:
+        origin = id(turn.load), turn.row.line
+        if origin in batch or len(batch) == BATCH_EVENTS or size_bytes > BATCH_BYTES:
+            yield list(batch.values())
+            batch, size_bytes = {}, 0
+        if turn.is_label and turn.row.line in turn.load._refused_lines:
+            turn.load.labels.refused += 1
+            continue
+        batch[origin] = turn
+        size_bytes += len(turn.row.text)
+    if batch:
+        yield list(batch.values())

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -22,7 +22,7 @@ from orchestrator.rules.firing import Derived
 from orchestrator.rules.replay import Backtest, Replay
 from orchestrator.rules.times import END_US, from_us, to_us
 from orchestrator.solutions.files import Solution, find_solution, kind_of
-from orchestrator.tables import BadRow, Spelling, open_table
+from orchestrator.tables import Spelling, open_table
 from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options
 from webapp.commands.options import spelling_options
 from workers.rule_functions import functions_in
@@ -59,7 +59,7 @@ def command(
             table = open_table(file, spelling)
             layout = lay_out(table, types, type_name, mapping)
             reporter.say(introduction(table, layout))
-            sources.append(stack.enter_context(closing(Source(table, layout, telling(reporter, file)))))
+            sources.append(stack.enter_context(closing(Source(table, layout, reporter.about(file)))))
         with reporter.bar:
             for source in sources:
                 reporter.begin("Reading")
@@ -87,10 +87,6 @@ def time_in(text: str, zone: ZoneInfo) -> int:
         return to_us(as_date_time(text, zone))
     except UnfitError as wanted:
         raise click.BadParameter(f"must be {wanted}; found {text!r}", param_hint="--until") from None
-
-
-def telling(reporter: Reporter, file: Path) -> Callable[[BadRow], None]:
-    return lambda row: reporter.say(f"{file}: {row}")
 
 
 def write(

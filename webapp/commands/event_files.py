@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from orchestrator.ingestion import Layout
-from orchestrator.tables import Table
+from orchestrator.tables import BadRow, Table
 
 REPEAT_EVERY_S = 5
 _PAIR = re.compile(r"\w[\w ]*=")
@@ -84,6 +84,9 @@ class Reporter:
         if time.monotonic() - self._printed_at >= REPEAT_EVERY_S:
             self._printed_at = time.monotonic()
             self.say(message)
+
+    def about(self, file: Path) -> Callable[[BadRow], None]:
+        return lambda row: self.say(f"{file}: {row}")
 
     def say(self, message: str) -> None:
         # While the bar shows, sys.stderr is its stand-in, which prints above it.

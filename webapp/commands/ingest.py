@@ -1,10 +1,11 @@
-"""`casewright ingest`: log the rows of a file as events."""
+"""`casewright ingest`: log the rows of some files as events."""
 
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import astuple
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from orchestrator import monitors
 from orchestrator.database import prepare
 from orchestrator.events import event_types
 from orchestrator.events.loads import open_load
-from orchestrator.ingestion import Load, Tally, lay_out
+from orchestrator.ingestion import Load, Tally, lay_out, log_merged
 from orchestrator.processes.outcomes import Outcome
 from orchestrator.tables import Spelling, open_table
 from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options
@@ -57,7 +58,7 @@ class Endings:
 
 
 @click.command("ingest", cls=WithSeveralPairs)
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @layout_options
 @click.option("--wait", is_flag=True, help="Return when all is decided and derived, doing the work if no server does.")
 @click.option("--history", is_flag=True, help="Fill the windows and derive, but start no process and publish nothing.")
@@ -65,7 +66,7 @@ class Endings:
 @click.option("--label-delay", callback=parse_delay, metavar="P7D", help="How long after its row a label was known.")
 @spelling_options
 def command(
-    file: Path,
+    files: tuple[Path, ...],
     type_name: str | None,
     mapping: dict[str, str],
     wait: bool,
@@ -74,7 +75,7 @@ def command(
     label_delay: timedelta | None,
     spelling: Spelling,
 ) -> None:
-    """Log the rows of a CSV, Excel, JSON Lines or Parquet file as events, in time order.
+    """Log the rows of CSV, Excel, JSON Lines or Parquet files as events, merged in time order.
 
     Loading a file again adds nothing twice. Bad rows are reported and the others are loaded.
     """
@@ -86,36 +87,42 @@ def command(
     prepare()
     # Failures and incidents are summed up at the end, which says more than a line for each.
     logging.disable(logging.WARNING)
-    table = open_table(file, spelling)
-    layout = lay_out(table, event_types(), type_name, mapping, label)
     reporter, endings = Reporter(), Endings() if wait else None
-    reporter.say(introduction(table, layout))
     start = monitors.log_end()
-    with closing(Load(table, layout, lambda row: reporter.say(f"{file}: {row}"), label_delay or timedelta())) as load:
+    with ExitStack() as stack:
+        loads = []
+        for file in files:
+            table = open_table(file, spelling)
+            layout = lay_out(table, event_types(), type_name, mapping, label)
+            reporter.say(introduction(table, layout))
+            load = Load(table, layout, reporter.about(file), label_delay or timedelta())
+            loads.append(stack.enter_context(closing(load)))
         try:
-            _run(load, str(file.resolve()), reporter, endings, publish=not history)
+            _run(loads, str(files[0].resolve()), reporter, endings, publish=not history)
         except KeyboardInterrupt:
             reporter.say("Interrupted. Run the same command again to go on; nothing will be added twice.")
             sys.exit(INTERRUPTED)
-    click.echo(_summary("rows", load.rows))
+    click.echo(_summary("rows", [load.rows for load in loads]))
     if label:
-        click.echo(_summary("labels", load.labels))
+        click.echo(_summary("labels", [load.labels for load in loads]))
     if endings:
         endings.add(monitors.outcomes_after(start))
         click.echo("\n".join([*endings.lines(), *_derived_lines(start)]))
-    if load.rows.refused or load.labels.refused:
+    if any(load.rows.refused or load.labels.refused for load in loads):
         sys.exit("casewright: some rows were refused. Correct them and load the file again; nothing is added twice.")
 
 
-def _run(load: Load, name: str, reporter: Reporter, endings: Endings | None, publish: bool) -> None:
+def _run(loads: Sequence[Load], name: str, reporter: Reporter, endings: Endings | None, publish: bool) -> None:
+    tallies = [tally for load in loads for tally in (load.rows, load.labels)]
     with reporter.bar, open_load(name), passing_watchers() as watchers:
-        reporter.begin("Reading")
-        load.read(reporter.reached)
-        reporter.begin("Deciding" if endings else "Logging", load.rows.total + load.labels.total)
-        for positions in load.log(publish=publish, load=name):
+        for load in loads:
+            reporter.begin("Reading")
+            load.read(reporter.reached)
+        reporter.begin("Deciding" if endings else "Logging", sum(tally.total for tally in tallies))
+        for positions in log_merged(loads, publish=publish, name=name):
             if endings:
                 endings.add(settle(positions, reporter.say_now_and_then, watchers))
-            reporter.reached(load.rows.done + load.labels.done)
+            reporter.reached(sum(tally.done for tally in tallies))
         if endings:
             catch_up(reporter.say_now_and_then, watchers)
 
@@ -130,7 +137,8 @@ def _derived_lines(start: int) -> list[str]:
     return lines + [f"the rules of {key} have stopped: {error}" for key, error in monitors.stuck().items()]
 
 
-def _summary(what: str, tally: Tally) -> str:
+def _summary(what: str, tallies: Iterable[Tally]) -> str:
+    tally = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
     return (
         f"{what}: {tally.total:,}, logged: {tally.logged:,}, "
         f"already there: {tally.repeated:,}, refused: {tally.refused:,}"

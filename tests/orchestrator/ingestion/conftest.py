@@ -7,7 +7,7 @@ import pytest
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind
 from orchestrator.events import event_types, stored
-from orchestrator.ingestion import Load, lay_out
+from orchestrator.ingestion import Load, lay_out, log_merged
 from orchestrator.tables import open_table
 
 RULES = b"""
@@ -32,7 +32,7 @@ class Rig:
         table = open_table(self.file)
         with closing(Load(table, lay_out(table, event_types(), **options), self.bad_rows.append, delay)) as load:
             load.read()
-            self.positions = list(islice(load.log(), batches))
+            self.positions = list(islice(log_merged([load]), batches))
         return load
 
     def events(self):

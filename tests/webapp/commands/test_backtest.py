@@ -5,6 +5,8 @@ from click.testing import CliRunner
 
 from bpmn.errors import NotFound
 from orchestrator.ingestion import spool
+from orchestrator.mojo import read_model
+from orchestrator.solutions.files import find_solution
 from webapp.commands import backtest
 
 RULES = """
@@ -128,3 +130,25 @@ def test_a_solution_that_derives_nothing_is_refused(run, tmp_path):
 
     with pytest.raises(NotFound, match="derives no events"):
         run(HEADER)
+
+
+def test_a_rule_scores_with_the_model_in_its_folder_and_fails_aloud_without_one(tmp_path):
+    content = find_solution("reactive_fraud").files["reactive_fraud_model.zip"]
+    model = read_model("risk.zip", content, 10**8)
+    inputs = ", ".join(f"{name}: event.amount" for name in model.inputs)
+    rule = f"  Risk: {{each: Deposit, emit: {{score: 'score(\"risk\", {{{inputs}}})'}}}}\n"
+    (folder := tmp_path / "bank").mkdir()
+    (folder / "bank.rules.yaml").write_text(RULES + rule)
+    (tmp_path / "a.csv").write_text(HEADER + "1,2024-01-01,a,0\n2,2024-01-01,a,5\n")
+    arguments = [str(folder), str(tmp_path / "a.csv")]
+
+    without = CliRunner().invoke(backtest.command, arguments)
+    (folder / "risk.zip").write_bytes(content)
+    scored = CliRunner().invoke(backtest.command, arguments)
+
+    assert (without.exit_code, scored.exit_code) == (1, 0)
+    assert "Risk failed on Deposit 1: there is no model `risk`" in without.stderr
+    expected = model.predict([dict.fromkeys(model.inputs, amount) for amount in (0, 5)])[model.score_column]
+    events = map(json.loads, scored.stdout.splitlines())
+    assert [event["score"] for event in events if event["type"] == "Risk"] == pytest.approx(list(expected))
+    assert expected[0] != expected[1]

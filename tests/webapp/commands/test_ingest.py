@@ -42,7 +42,7 @@ def parsed(*arguments):
 def test_map_takes_one_pair_or_several(arguments):
     options = parsed(*arguments)
 
-    assert (options["file"].name, options["mapping"]) == ("f.csv", {"id": "TX", "amount": "Amount, EUR"})
+    assert (options["files"][0].name, options["mapping"]) == ("f.csv", {"id": "TX", "amount": "Amount, EUR"})
 
 
 @pytest.mark.parametrize(

@@ -32,3 +32,17 @@ def test_the_monitor_follows_the_log_and_lets_go_when_it_is_told_to_stop(casewri
         assert Monitor.objects.get().holder
         monitor.terminate()
         assert (monitor.wait(30), Monitor.objects.get().holder) == (0, "")
+
+
+def test_files_that_are_loaded_together_make_no_false_absence(casewright, sqlite, tmp_path):
+    deposits, transfers = tmp_path / "deposits.csv", tmp_path / "transfers.csv"
+    rows = "".join(f"CashDeposit,2020-03-{day},A1,5,100\n" for day in ("01", "30"))
+    deposits.write_text(f"type,time,account,amount,customer_threshold\n{rows}")
+    transfers.write_text("type,time,account,amount\nTransferAbroad,2020-03-15,A1,5\nTransferAbroad,2020-03-16,A1,x\n")
+    casewright("deploy", "suspicious_account")
+
+    done = casewright("ingest", deposits, transfers, "--wait", check=False)
+
+    assert "rows: 4, logged: 3, already there: 0, refused: 1" in done.stdout
+    assert "transfers.csv: line 3" in done.stderr
+    assert (Monitor.objects.get().position, Instance.objects.count()) == (3, 0)
