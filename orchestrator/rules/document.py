@@ -90,13 +90,9 @@ class Entry:
             entries[name] = Entry(name, line_of(key), node)
         return entries
 
-    def options(
-        self, required: Collection[str] = (), optional: Collection[str] = (), unsupported: Collection[str] = ()
-    ) -> dict[str, "Entry"]:
+    def options(self, required: Collection[str] = (), optional: Collection[str] = ()) -> dict[str, "Entry"]:
         entries, known = self.entries(), [*required, *optional]
         for name, entry in entries.items():
-            if name in unsupported:
-                raise entry.mistake(f"`{name}` is not supported yet; remove it, and use only {', '.join(known)} here")
             if name not in known:
                 raise entry.mistake(unknown("key", name, known))
         for name in required:
