@@ -34,6 +34,7 @@ class Follower:
     def __init__(self, functions: Callable[[Version], Scope]) -> None:
         self.functions = functions
         self.size = BATCH_FIRST
+        self.has_crashed = False
         # With the version, the commit and the log that its windows are right for.
         self.kept: tuple[tuple[int, int, str], Evaluator] | None = None
 
@@ -56,7 +57,7 @@ class Follower:
         if any(event.type != CLOCK for event in events):
             changes["fed_at"] = clock.now()
         commit_in_time(monitor, changes | state_of(monitor, evaluator), stamp, version.id, evaluator, past, quiet)
-        self.kept = (version.id, monitor.commits + 1, stamp), evaluator
+        self.kept, self.has_crashed = ((version.id, monitor.commits + 1, stamp), evaluator), False
         fitting = int(self.size * BATCH_S / max(monotonic() - started, 1e-3))
         self.size = max(1, min(fitting, 4 * self.size if untaken or last < end else self.size, BATCH_MAX))
 
@@ -95,6 +96,8 @@ class Follower:
         past = MonitorPast(monitor, rules)
         evaluator.begin(past, monitor.clock_us, monitor.place, self.timers_max)
         evaluator.seconds.clear()
+        # It costs a query for each derived event, and the log's unique ids tell when it is needed.
+        evaluator.is_wary = self.has_crashed
         return evaluator, past
 
 

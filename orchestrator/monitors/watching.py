@@ -114,6 +114,9 @@ class Watchers:
     def survive(self, monitor: Monitor, error: Exception) -> bool:
         """Go as far as the event that causes it, and wait there: to skip it could lose any number of timers."""
         follower = self.followers[monitor.id]
+        is_first, follower.has_crashed = not follower.has_crashed, True
+        if is_first:
+            return True
         if follower.size > 1:
             follower.size //= 4 if follower.size >= 4 else 2
             return True

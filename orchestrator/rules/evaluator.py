@@ -55,6 +55,8 @@ class Evaluator:
     def __init__(self, rules: RuleSet, functions: Scope, event_bytes_max: int) -> None:
         self.rules, self.functions, self.event_bytes_max = rules, functions, event_bytes_max
         self.cache = SeriesCache()
+        self.is_wary = False
+        """It asks for each derived event whether that is stored, as it may be if its trigger was deleted once."""
         self.seconds: dict[str, float] = defaultdict(float)
         self._streams = readers_of(rules.streams)
         self._schedules = {name: known.schedule for name, known in rules.types.items() if known.schedule}
@@ -175,6 +177,8 @@ class Evaluator:
             item = pending.pop()
             if isinstance(item, Again):
                 pending += self._evaluate_later(item.table, item.trigger, item.now_us, again=True)
+            elif self.is_wary and self.recent.has(item.event.type, item.event.id):
+                continue
             elif not is_suppressed(item, self.rules, self.series_at):
                 self.position = item.event.position = self.position + 1
                 self.derived.append(item)

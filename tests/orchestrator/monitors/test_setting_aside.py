@@ -2,6 +2,7 @@
 
 from orchestrator import monitors
 from orchestrator.events import log_events
+from orchestrator.monitors.forgetting import delete_events
 from orchestrator.monitors.models import RuleFailure
 from tests.support.monitoring import cards, deploy, log, pay
 from workers.embedded import drain
@@ -66,3 +67,15 @@ def test_a_derived_identity_that_is_too_long_is_set_aside(small_rig):
 
     assert (cards(small_rig, "State"), monitors.stuck()) == (["next"], {})
     assert reasons() == ["card, a, b, c: must be at most 600 characters long; found 781"]
+
+
+def test_a_trigger_that_was_deleted_and_is_sent_again_derives_nothing_twice(small_rig):
+    deploy(small_rig)
+    log(pay(-9, amount=500), pay(-5, "C-2"))
+    drain()
+    delete_events([1])
+    log(pay(-9, amount=500), pay(-1, "C-3", 500))
+    drain()
+
+    assert monitors.stuck() == {}
+    assert (cards(small_rig, "Large"), cards(small_rig, "Silent")) == (["C-1", "C-3"], ["C-1", "C-2"])
