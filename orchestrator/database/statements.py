@@ -14,6 +14,7 @@ from zlib import crc32
 
 import msgspec
 from django.db import connection
+from django.db.models import CompositePrimaryKey
 
 if TYPE_CHECKING:
     from django.db.models import Model
@@ -63,6 +64,12 @@ def delete_rows(model: "type[Model]", columns: tuple[str, ...], rows: Collection
     table = model._meta.db_table
     if connection.vendor == "sqlite":
         _execute_each(f"DELETE FROM {table} WHERE {_listed(columns, '{0} = ?', ' AND ')}", model, columns, rows)
+    elif isinstance(model._meta.pk, CompositePrimaryKey):
+        # One lookup for each row: a join, planned while the table was small, compares every row with every other.
+        # An update would move a row from under its `ctid`, so this is for rows that are only added and deleted.
+        found = f"SELECT ctid FROM {table} t WHERE {_listed(columns, 't.{0} = r.{0}', ' AND ')} OFFSET 0"
+        places = f"SELECT found.ctid FROM {_records(model, columns)}, LATERAL ({found}) found"
+        _execute_on_records(f"DELETE FROM {table} WHERE ctid = ANY(ARRAY({places}))", columns, rows)
     else:
         sql = f"DELETE FROM {table} t USING {_records(model, columns)} WHERE t.{columns[0]} = ANY(%s)"
         sql += f" AND {_listed(columns, 't.{0} = r.{0}', ' AND ')}"
