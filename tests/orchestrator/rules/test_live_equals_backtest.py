@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from bpmn.feel import to_json
+from bpmn.feel import from_json, to_json
 from orchestrator import solutions
 from orchestrator.events import log_events, stored
 from orchestrator.monitors import following
@@ -51,9 +51,10 @@ def test_a_monitor_fires_as_sql_says_with_late_and_repeated_events(live, databas
 def test_a_monitor_derives_what_a_backtest_prints_in_the_same_order(live, database, tmp_path):
     events = random_events(seed=len(database) + 1, count=120)
     (rules := tmp_path / "all.rules.yaml").write_bytes(RULES)
+    file = write_json_lines(tmp_path / "a.jsonl", events)
 
-    printed = CliRunner().invoke(backtest.command, [str(rules), str(write_json_lines(tmp_path / "a.jsonl", events))])
-    derived = live(sorted(events, key=lambda event: event["time"]), seed=2)
+    printed = CliRunner().invoke(backtest.command, [str(rules), str(file)])
+    derived = live(sorted(map(from_json, file.read_text().splitlines()), key=lambda event: event["time"]), seed=2)
 
     zone = FILE.rule_set.zone
     logged = [to_json({"id": e.id, "type": e.type, "time": from_us(e.time_us, zone)} | e.fields) for e in derived]
