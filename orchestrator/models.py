@@ -3,7 +3,10 @@
 import orchestrator.audit.models
 import orchestrator.cases.models
 import orchestrator.catalog.models
+import orchestrator.documents.models
 import orchestrator.events.models
+import orchestrator.learning.models
+import orchestrator.measures.models
 import orchestrator.monitors.models
 import orchestrator.outbox.models
 import orchestrator.people.models
@@ -14,5 +17,6 @@ import orchestrator.queues.models
 import orchestrator.repair.models
 import orchestrator.reports.models
 import orchestrator.retention.models
+import orchestrator.scoring.models
 import orchestrator.solutions.drafts.models
 import orchestrator.streams.models  # noqa: F401

@@ -18,7 +18,7 @@ from bpmn.feel import from_json, to_json
 from orchestrator.database.transactions import is_outage
 from orchestrator.people.actors import Actor, Role
 from orchestrator.streams.backlog import RETRY_AFTER_S, Overloaded
-from webapp.api import events, processes, rules
+from webapp.api import documents, events, measures, processes, receipts, rules, scoring
 from webapp.statuses import status_of
 from webapp.tokens import caller
 
@@ -64,6 +64,10 @@ api.add_router("", events.router)
 api.add_router("", processes.router)
 analysts = Token(Role.SERVICE, Role.DESIGNER)
 api.add_router("", rules.router, auth=analysts)
+api.add_router("", scoring.router, auth=analysts)
+api.add_router("", receipts.router, auth=analysts)
+api.add_router("", measures.router, auth=analysts)
+api.add_router("", documents.router)
 
 
 @api.get("/openapi.json", include_in_schema=False, auth=analysts)

@@ -18,8 +18,11 @@ class Area:
 WORK = Area("Work", "/work/", (Role.HANDLER, Role.LEAD, Role.PARTY))
 DESIGN = Area("Design", "/design/", (Role.DESIGNER,))
 EVENTS = Area("Events", "/events/", (Role.DESIGNER,))
+SCORING = Area("Scoring", "/scoring/", (Role.DESIGNER,))
+DOCUMENTS = Area("Documents", "/documents/", (Role.DESIGNER,))
+MEASURES = Area("Measures", "/measures/", (Role.DESIGNER,))
 OPERATE = Area("Operate", "/operate/", (Role.ADMIN,))
-AREAS = (WORK, DESIGN, EVENTS, OPERATE)
+AREAS = (WORK, DESIGN, SCORING, EVENTS, DOCUMENTS, MEASURES, OPERATE)
 
 
 def open_to(actor: Actor) -> list[Area]:

@@ -1,0 +1,1 @@
+"""Drafts, published versions and lanes, on the event log."""

@@ -1,0 +1,1 @@
+"""A party's documents, and how their versions differ."""

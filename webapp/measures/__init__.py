@@ -1,0 +1,1 @@
+"""Measures as charts and tables."""

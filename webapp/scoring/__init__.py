@@ -1,0 +1,1 @@
+"""The Scoring pages: models, their versions and their training."""
