@@ -14,7 +14,9 @@ import msgspec
 from bpmn.errors import Rejection
 from bpmn.feel import ExpressionError, Value, Variables, dumps, from_python, to_text
 from orchestrator.rules.fields import KINDS, YEARS, Field, UnfitError, as_is, is_plain_number
+from orchestrator.rules.headers import Heading
 from orchestrator.rules.keys import EACH, key_in, keys_in, value_of
+from orchestrator.rules.marks import MARKS
 from orchestrator.rules.schedules import Schedule
 from orchestrator.rules.times import DEFAULT_ZONE, from_us, local_to_us, to_us
 
@@ -82,6 +84,8 @@ class EventType:
     is_derived: bool = field(default=False, compare=False)
     """A rule or a schedule makes it, and nobody may send it."""
     moves_clock: bool = field(default=False, compare=False)
+    heading: Heading | None = None
+    """Its events are documents."""
 
     @property
     def labels(self) -> str | None:
@@ -99,7 +103,24 @@ class EventType:
         for name in self.keys:
             for key in checked_keys(event, name):
                 check_length(name, key)
+        if self.heading:
+            self._check_document(self.heading, fields)
         return event
+
+    def _check_document(self, heading: Heading, fields: Variables) -> None:
+        if not heading.marks.isdisjoint(fields):
+            body = heading.body(fields)
+            for name in (name for name in MARKS if name in heading.marks and name in fields):
+                try:
+                    fields[name] = None if fields[name] in (None, "") else MARKS[name][1](fields[name], body)
+                except UnfitError as error:
+                    raise refusal(name, fields[name], error) from None
+        if heading.phases:
+            phase = fields["phase"] = fields.get("phase") or heading.phases[0]
+            if phase not in heading.phases:
+                raise refusal("phase", phase, UnfitError(f"one of {', '.join(heading.phases)}"))
+        if len(heading.period) > 1 and (period := heading.period_of(fields)) and period.last < period.first:
+            raise InvalidEvent(heading.period[1], f"is before {heading.period[0]}, where the period starts")
 
     def check_columns(self, sent: Mapping[str, list[Any]]) -> list[Event]:
         """As `check` for each row without its Nones, in a third of the time. It does not tell which row it refuses."""
@@ -119,6 +140,9 @@ class EventType:
             is_text = name in self.fields and self.fields[name].kind == "string"
             keys = filter(None, columns[name]) if is_text else (key for of in events for key in checked_keys(of, name))
             check_length(name, max(keys, key=len, default=None))
+        if self.heading:
+            for event in events:
+                self._check_document(self.heading, event.fields)
         return events
 
     def _checked_column(self, name: str, declared: Field, sent: list[Any]) -> list[Value]:
@@ -153,7 +177,12 @@ class EventType:
         if event.time_us != logged.time_us:
             return "time"
         # A field that was declared since then may be absent from the log, or be there as it was sent.
-        return next((name for name in self.fields if not self._agrees(name, event, logged)), None)
+        differing = [name for name in self.fields if not self._agrees(name, event, logged)]
+        if self.heading:
+            # All of a document is published, so a change to a field that is not declared must not pass for a repeat.
+            extra = (name for name in event.fields | logged.fields if name not in self.fields)
+            differing += [name for name in extra if event.fields.get(name) != logged.fields.get(name)]
+        return next(iter(differing), None)
 
     def _agrees(self, name: str, event: Event, logged: Event) -> bool:
         if name not in logged.fields or logged.fields[name] == event.fields[name]:

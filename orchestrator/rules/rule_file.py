@@ -19,6 +19,7 @@ from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
 from orchestrator.rules.event_types import EventType
 from orchestrator.rules.features import FeatureSet
+from orchestrator.rules.headings import Lane, evident_document, read_document_type, read_lane
 from orchestrator.rules.hints import with_hint
 from orchestrator.rules.parameters import Parameter, read_parameter
 from orchestrator.rules.planning import Planner
@@ -67,6 +68,8 @@ class RuleFile:
     rule_set: RuleSet | None
     """None if it derives nothing."""
     warnings: list[Finding]
+    lanes: dict[str, Lane]
+    """By Kafka topic."""
 
     def routes_of(self, kind: type[T]) -> dict[str, T]:
         return {name: route for name, routes in self.routes.items() for route in routes if isinstance(route, kind)}
@@ -103,6 +106,7 @@ def read_rules(file: str, content: bytes) -> RuleFile:
 def read_sections(file: str, root: Entry) -> RuleFile:
     required = [] if "consume" in root.entries() else ["events"]
     optional = ["events", "timezone", "windows", "features", "publish", "consume", "rules", "parameters", "functions"]
+    optional += ["documents", "lanes"]
     sections = root.options(required, optional[len(required) :])
 
     def read_each(section: str, read: Callable[[Entry], T]) -> dict[str, T]:
@@ -123,6 +127,9 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     derived = read_each("rules", lambda entry: derived_type(entry, types, zone))
     undeclared = {name: sections["rules"].entries()[name] for name in derived if name not in types}
     types |= derived
+    documents = read_each("documents", lambda entry: read_document_type(entry, types))
+    types = {name: documents.get(name) or evident_document(known) for name, known in types.items()}
+    lanes = read_each("lanes", lambda entry: read_lane(entry, types))
     taken = taken_names(types)
     parameters = read_each("parameters", lambda entry: read_parameter(entry.named(checked_name(entry, taken))))
     windows = read_each("windows", lambda entry: read_window(entry, types, zone, parameters))
@@ -138,7 +145,7 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     derives = any(known.is_derived for known in types.values())
     rule_set = tabulate(rules, types, planner.streams(), zone, functions) if derives else None
     warnings = [Finding(file, why, row.rule, row.line) for row, why in idle_rows(rules)]
-    return with_keys(RuleFile(types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings))
+    return with_keys(RuleFile(types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings, lanes))
 
 
 def read_functions(entry: Entry | None, taken: set[str]) -> tuple[str, ...]:
@@ -194,6 +201,8 @@ def with_keys(rules: RuleFile) -> RuleFile:
         keys[name].add(field)
     for name, production in rules.productions.items():
         keys[name].add(production.key or "")
+    for name, known in rules.event_types.items():
+        keys[name].update((known.heading.concerns, known.heading.reported_by or "") if known.heading else ())
     inputs = rules.rule_set.inputs if rules.rule_set else ()
     types = {
         name: replace(known, keys=frozenset(keys[name] - {""}), moves_clock=name in inputs)
