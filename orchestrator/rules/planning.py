@@ -1,7 +1,7 @@
 """Turning the expressions of features and rules into work that does not grow with its windows.
 
-`count(w)`, `sum(w.f)` and `mean(w.f)` are read from running sums. In `w[fraud and ...]`, the conditions that depend
-on the row alone are tested once, as it arrives. Only a window that is read in another way keeps its rows.
+`count(w)`, and the `sum`, `mean`, `min` and `max` of `w.f`, are read from running sums. In `w[fraud and ...]`, the
+conditions that depend on the row alone are tested once, as it arrives. Only a window read another way keeps its rows.
 """
 
 from collections import defaultdict
@@ -35,16 +35,18 @@ from bpmn.feel.syntax import (
 from orchestrator.rules.derivations import Formula
 from orchestrator.rules.document import Entry
 from orchestrator.rules.event_types import READABLE_ENVELOPE, EventType
-from orchestrator.rules.functions import FUNCTIONS
+from orchestrator.rules.functions import FUNCTIONS, as_function
 from orchestrator.rules.keys import EACH, fields_read
 from orchestrator.rules.names import COMPARISONS, Many, Shape, shape_of, shapes_of
 from orchestrator.rules.parameters import Parameter, resolved
 from orchestrator.rules.series import Series, Span
 from orchestrator.rules.streams import FIELDS, Reading, Stream
 from orchestrator.rules.summaries import MERGED
+from orchestrator.rules.times import from_us
 from orchestrator.rules.windows import Window
 
-AGGREGATES = {"sum": Series.sum, "mean": Series.mean}
+AGGREGATES = {"sum": Series.sum, "mean": Series.mean, "min": Series.least, "max": Series.greatest}
+ENDS = {"min": Series.earliest_us, "max": Series.latest_us}
 INERT = (Literal, Negation, Path, List, Interval, UnaryTest)
 
 
@@ -123,10 +125,9 @@ class Planner:
             match node:
                 case Call(Name("count"), (rows,), ()) if selection := self.whole_selection(rows, shadowed):
                     return self.reading(selection, Series.count)
-                case Call(Name("sum" | "mean" as function), (Path(rows, field),), ()):
-                    selection = self.whole_selection(rows, shadowed)
-                    if selection and self.kinds(selection.window).get(field) == "number":
-                        return self.reading(selection, AGGREGATES[function], field)
+                case Call(Name(function), (Path(rows, field),), ()) if function in AGGREGATES:
+                    if selection := self.whole_selection(rows, shadowed):
+                        return self.aggregate(function, selection, field)
                 case Path(Name("event"), field) if "event" not in shadowed and self.is_in_each_trigger(field):
                     return Path(Name(FIELDS), field)
                 case Name(name) if name in self.windows and name not in shadowed:
@@ -147,6 +148,15 @@ class Planner:
             return None
 
         return rewrite(tree, replace)
+
+    def aggregate(self, function: str, selection: Selection, field: str) -> Node | None:
+        window = selection.window
+        if self.kinds(window).get(field) == "number":
+            return self.reading(selection, AGGREGATES[function], field)
+        if field == "time" and function in ENDS and not window.bucket:
+            as_time = as_function(lambda time_us: None if time_us is None else from_us(time_us, window.zone))
+            return Call(Literal(as_time), (self.reading(selection, ENDS[function]),), ())
+        return None
 
     def is_in_each_trigger(self, field: str) -> bool:
         return all(field in trigger.fields for trigger in self.triggers)

@@ -5,11 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import pairwise
 
 from bpmn.feel import Value, Variables
 from bpmn.feel.values import DECIMAL128, NUMBERS
 from orchestrator.rules.event_types import Event
-from orchestrator.rules.sums import EXACT, RunningSum, plain
+from orchestrator.rules.sums import EXACT, Pick, RunningSum, plain
 from orchestrator.rules.windows import Window
 
 # An event's time and position, which is also how events are ordered.
@@ -170,6 +171,18 @@ class Series:
         total = self._total(span, field)
         return None if total is None else plain(DECIMAL128.divide(total, self.count(span)))
 
+    def least(self, span: Span, field: str) -> Value:
+        return self._extreme(min, span, field)
+
+    def greatest(self, span: Span, field: str) -> Value:
+        return self._extreme(max, span, field)
+
+    def earliest_us(self, span: Span, field: str = "") -> int | None:
+        return self.times[stretches[0][0]] if (stretches := visible_stretches(span)) else None
+
+    def latest_us(self, span: Span, field: str = "") -> int | None:
+        return self.times[stretches[-1][1] - 1] if (stretches := visible_stretches(span)) else None
+
     def listed(self, span: Span, field: str = "") -> list[Variables]:
         first, stop, hidden = span
         if not hidden:
@@ -177,9 +190,23 @@ class Series:
         return [self.rows[index] for index in range(first, stop) if index not in hidden]
 
     def _total(self, span: Span, field: str) -> Decimal | None:
-        if not self.count(span) or (field in self.gaps and visible_total(self.gaps[field], span)):
+        return visible_total(self.sums[field], span) if self._has_only_numbers(span, field) else None
+
+    def _extreme(self, pick: Pick, span: Span, field: str) -> Value:
+        if not self._has_only_numbers(span, field):
             return None
-        return visible_total(self.sums[field], span)
+        return plain(pick([self.sums[field].extreme(pick, *stretch) for stretch in visible_stretches(span)]))
+
+    def _has_only_numbers(self, span: Span, field: str) -> bool:
+        return self.count(span) > 0 and not (field in self.gaps and visible_total(self.gaps[field], span))
+
+
+def visible_stretches(span: Span) -> list[tuple[int, int]]:
+    first, stop, hidden = span
+    if not hidden:
+        return [(first, stop)] if first < stop else []
+    bounds = pairwise([first - 1, *sorted(hidden), stop])
+    return [(before + 1, after) for before, after in bounds if before + 1 < after]
 
 
 def visible_total(running: RunningSum, span: Span) -> Decimal:

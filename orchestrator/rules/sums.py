@@ -1,6 +1,7 @@
-"""Exact sums over any stretch of a growing list of numbers."""
+"""Exact sums and extremes over any stretch of a growing list of numbers."""
 
 from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from decimal import MAX_PREC, Context, Decimal, localcontext
 
 from bpmn.feel.values import DECIMAL128
@@ -9,6 +10,9 @@ EXACT = Context(prec=MAX_PREC)
 ZERO = Decimal(0)
 # Looking a method up on a context takes about as long as the arithmetic.
 _add, _subtract, _normalize = EXACT.add, EXACT.subtract, DECIMAL128.normalize
+BLOCK = 128
+
+Pick = Callable[[Iterable[Decimal]], Decimal]
 
 
 class RunningSum:
@@ -17,12 +21,14 @@ class RunningSum:
     Those are folded into the totals once there are about the square root of the length of them.
     """
 
-    __slots__ = ("late", "late_indexes", "totals")
+    __slots__ = ("extremes", "late", "late_indexes", "totals")
 
     def __init__(self, zeros: int = 0) -> None:
         self.totals = [ZERO] * (zeros + 1)
         self.late: list[int | Decimal] = []
         self.late_indexes: list[int] = []
+        # Of whole blocks, by where they start, until the numbers move.
+        self.extremes: dict[tuple[Pick, int], Decimal] | None = None
 
     def insert(self, index: int, number: int | Decimal) -> None:
         totals = self.totals
@@ -30,6 +36,8 @@ class RunningSum:
             totals.append(_add(totals[-1], number) if number else totals[-1])
             return
         totals.insert(index, totals[index])
+        if self.extremes:
+            self.extremes = {key: found for key, found in self.extremes.items() if key[1] + BLOCK <= index}
         place = bisect_left(self.late_indexes, index)
         self.late_indexes[place:] = [index, *[later + 1 for later in self.late_indexes[place:]]]
         self.late.insert(place, number)
@@ -43,10 +51,28 @@ class RunningSum:
         with localcontext(EXACT):
             return total + sum(self.late[bisect_left(self.late_indexes, first) : bisect_left(self.late_indexes, stop)])
 
+    def extreme(self, pick: Pick, first: int, stop: int) -> Decimal:
+        """`pick` is `min` or `max`, and the stretch is not empty."""
+        if self.late:
+            self._fold()
+        if stop - first < 2 * BLOCK:
+            return pick(self._numbers(first, stop))
+        known = self.extremes = self.extremes or {}
+        blocks = range(first + -first % BLOCK, stop - stop % BLOCK, BLOCK)
+        for start in blocks:
+            if (pick, start) not in known:
+                known[pick, start] = pick(self._numbers(start, start + BLOCK))
+        edges = [*self._numbers(first, blocks.start), *self._numbers(blocks.stop, stop)]
+        return pick(edges + [known[pick, start] for start in blocks])
+
     def drop(self, count: int) -> None:
         if self.late:
             self._fold()
         del self.totals[:count]
+        self.extremes = None
+
+    def _numbers(self, first: int, stop: int) -> Iterator[Decimal]:
+        return map(_subtract, self.totals[first + 1 : stop + 1], self.totals[first:stop])
 
     def _fold(self) -> None:
         carried = ZERO

@@ -55,6 +55,8 @@ def both_ways(features, expression, last=5):
         ("w[bad and 1]", True),
         ("w[amount > mean(w.amount)].amount", True),
         ("[w[-1].amount, w[bad][1].amount, w[count(w) - 1].amount, w[item.amount > 5].id]", True),
+        ("[max(w.amount), min(w.amount), max(w.tip), min(w[bad].amount)]", False),
+        ("[max(w.time), min(w[not(bad)].time), string(max(w[amount < -1].time))]", False),
         ("[max(w.amount), min(w.id)]", True),
     ],
 )
@@ -99,3 +101,17 @@ def test_running_sums_stay_exact_wherever_numbers_are_inserted():
             del numbers[:count]
         first, stop = sorted(random.randint(0, len(numbers)) for _ in range(2))
         assert running.between(first, stop) == sum(numbers[first:stop])
+
+
+def test_extremes_of_long_stretches_stay_right_as_numbers_come_and_go():
+    random, running, numbers = Random(2), RunningSum(), []
+    for _ in range(1500):
+        index = len(numbers) if random.random() < 0.9 else random.randint(0, len(numbers))
+        numbers.insert(index, random.randrange(-(10**9), 10**9))
+        running.insert(index, Decimal(numbers[index]))
+        if random.random() < 0.005:
+            running.drop(count := len(numbers) // 8)
+            del numbers[:count]
+        first, last = sorted(random.choices(range(len(numbers)), k=2))
+        for pick in min, max:
+            assert running.extreme(pick, first, last + 1) == pick(numbers[first : last + 1])
