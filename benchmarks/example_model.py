@@ -26,6 +26,8 @@ HONEST_SHARE = 0.15
 # Volumes, hours and levels of spending are habits of the simulator, which other people's data will not share.
 IGNORED = ["weekend", "night", "count_1d", "count_7d", "mean_1d", "mean_7d", "mean_30d"]
 IGNORED += ["terminal_count_1d", "terminal_count_7d", "terminal_count_30d"]
+# These need weeks of history and labels, which only a model trained on your own log can count on.
+IGNORED += ["earlier_mean", "times_earlier", "peak_times_earlier", "run_days", "cleared_days", "run_amount"]
 RISING = ["amount", "times_usual", "week_times_usual", "card_frauds", "terminal_fraud_run"]
 RISING += ["terminal_risk_1d", "terminal_risk_7d", "terminal_risk_30d"]
 PARAMETERS = {"ntrees": 150, "max_depth": 5, "min_rows": 30, "monotone_constraints": dict.fromkeys(RISING, 1)}

@@ -19,6 +19,7 @@ class Limits:
     steps: int = 100_000
     items: int = 100_000
     call_depth: int = 100
+    tags: int = 8
     window_entries: int = 1_500_000
     future_seconds: int = 24 * 3600
     scenario_seconds: int = 60

@@ -4,7 +4,8 @@ events:
     fields: {card: string, terminal: string, amount: number}
   FraudLabel:                               # its own time is when the truth became known
     labels: CardTransaction
-    fields: {transaction: string, card: string, terminal: string, tx_time: date and time, fraud: boolean}
+    fields:
+      {transaction: string, card: string, terminal: string, amount: optional number, tx_time: date and time, fraud: boolean}
     identity: [transaction]                 # so a second label for a transaction corrects the first
   CustomerAsked:                            # for whatever reaches your customers
     fields: {card: string, reminder: boolean}
@@ -15,6 +16,7 @@ windows:
   card_1d:      {of: CardTransaction, by: card, last: P1D}
   card_7d:      {of: CardTransaction, by: card, last: P7D}
   card_30d:     {of: CardTransaction, by: card, last: P30D}
+  card_before:  {of: CardTransaction, by: card, last: P7D, lag: PT1S}
   card_earlier: {of: CardTransaction, by: card, last: P23D, lag: P7D}
   card_labels:  {of: FraudLabel, by: card, last: P14D}
   # A chargeback takes about a week, so a terminal's rate of fraud is taken over transactions older than that.
@@ -22,7 +24,6 @@ windows:
   terminal_7d:  {of: CardTransaction, by: terminal, last: P7D, lag: P7D}
   terminal_30d: {of: CardTransaction, by: terminal, last: P30D, lag: P7D}
   labels:       {of: FraudLabel, by: terminal, last: P37D}
-  last_labels:  {of: FraudLabel, by: terminal, last: 3}
 
 features:
   card_features:
@@ -30,7 +31,9 @@ features:
     let:
       frauds: labels[fraud and tx_time <= now - @"P7D"]
       clean: count(frauds) = 0              # as most terminals are, which spares the filters below
-      verdicts: last_labels.fraud
+      cleared: max(labels[not(fraud)].time)
+      run: labels[fraud and (cleared = null or time > cleared)]
+      running: count(run) > 0
     values:
       amount:
         label: Amount
@@ -80,16 +83,33 @@ features:
       times_usual:                          # null for a card's first transaction
         label: Amount, as a multiple of the card's usual
         value: amount * (count_30d - 1) / (mean_30d * count_30d - amount)
+      earlier_mean:                         # leaves out the last week, which a thief may have shaped
+        label: Card's average amount in the weeks before this one
+        value: mean(card_earlier.amount)
+      times_earlier:
+        label: Amount, as a multiple of the weeks before
+        value: amount / earlier_mean
       week_times_usual:
         label: Card's average this week, as a multiple of the weeks before
-        value: mean_7d / mean(card_earlier.amount)
+        value: mean_7d / earlier_mean
+      peak_times_earlier:
+        label: Card's largest other amount this week, as a multiple of the weeks before
+        value: max(card_before.amount) / earlier_mean
       card_frauds:
         label: Card's frauds confirmed in 14 days
         value: count(card_labels[fraud])
-      terminal_fraud_run:                   # 0 to 3
+      terminal_fraud_run:
         label: Terminal's latest confirmed frauds in a row
-        value: >
-          if verdicts[-1] != true then 0 else if verdicts[-2] != true then 1 else if verdicts[-3] != true then 2 else 3
+        value: count(run)
+      run_days:                             # a tampered terminal is found in the end
+        label: Days since the terminal's frauds in a row began
+        value: if running then (now - run[1].tx_time) / @"P1D" else null
+      cleared_days:
+        label: Days since a transaction at that terminal was last cleared
+        value: if running then (now - cleared) / @"P1D" else null
+      run_amount:                           # a large one points at the card, not at the terminal
+        label: Amount of the terminal's latest confirmed fraud
+        value: if running then run[-1].amount else null
 
 consume:                                    # where KAFKA_BOOTSTRAP_SERVERS is set
   card.payment: {event: CardTransaction}
