@@ -4,15 +4,14 @@ from collections.abc import Callable
 from time import monotonic
 
 from django.conf import settings
-from django.db import connection
 
 from bpmn.feel import Scope
 from orchestrator import clock
 from orchestrator.catalog.models import Version
-from orchestrator.database import execute, transactional
+from orchestrator.database import transactional
 from orchestrator.events import index_keys, loads, rules_of, stored
 from orchestrator.events.models import Quiet
-from orchestrator.monitors.committing import commit, move_on
+from orchestrator.monitors.committing import Batch, commit, move_on
 from orchestrator.monitors.models import Monitor, RuleFailure
 from orchestrator.monitors.past import MonitorPast, shifted
 from orchestrator.monitors.progress import with_batch
@@ -27,7 +26,6 @@ from orchestrator.rules.recent import Timer
 BATCH_S = 2
 BATCH_FIRST, BATCH_MAX = 500, 5000
 TIMERS_PER_EVENT = 2
-FROZEN_S = 30
 
 
 class Follower:
@@ -56,7 +54,7 @@ class Follower:
         changes: dict[str, object] = {"position": untaken.position - 1 if untaken else last}
         if any(event.type != CLOCK for event in events):
             changes["fed_at"] = clock.now()
-        commit_in_time(monitor, changes | state_of(monitor, evaluator), stamp, version.id, evaluator, past, quiet)
+        commit(Batch(monitor, stamp, version.id, evaluator, past, quiet), changes | state_of(monitor, evaluator))
         self.kept, self.has_crashed = ((version.id, monitor.commits + 1, stamp), evaluator), False
         fitting = int(self.size * BATCH_S / max(monotonic() - started, 1e-3))
         self.size = max(1, min(fitting, 4 * self.size if untaken or last < end else self.size, BATCH_MAX))
@@ -78,7 +76,7 @@ class Follower:
 
         @transactional
         def commit_and_settle() -> None:
-            commit_in_time(monitor, state_of(monitor, evaluator), stamp, version.id, evaluator, past, False)
+            commit(Batch(monitor, stamp, version.id, evaluator, past), state_of(monitor, evaluator))
             settled.delete()
 
         commit_and_settle()
@@ -99,22 +97,6 @@ class Follower:
         # It costs a query for each derived event, and the log's unique ids tell when it is needed.
         evaluator.is_wary = self.has_crashed
         return evaluator, past
-
-
-@transactional
-def commit_in_time(
-    monitor: Monitor,
-    changes: dict[str, object],
-    stamp: str,
-    version: int,
-    evaluator: Evaluator,
-    past: MonitorPast,
-    quiet: bool,
-) -> None:
-    """A process that froze in here would keep the log locked, against its standbys and every sender."""
-    if connection.vendor == "postgresql":
-        execute(f"SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_S}s'")
-    commit(monitor, changes, stamp, version, evaluator, past, quiet)
 
 
 def state_of(monitor: Monitor, evaluator: Evaluator) -> dict[str, object]:

@@ -1,11 +1,15 @@
 """Named thresholds, which an analyst can change without reading the rules."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bpmn.feel import ExpressionError, Value, compile_expression, parse_duration
 from orchestrator.rules.document import Entry
 from orchestrator.rules.fields import NUMBER
+
+LENGTH = re.compile(r"(\d{1,8}) *(week|day|hour|minute|second)s?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ def read_value(entry: Entry) -> Value:
     if entry.is_mapping:
         return {name: read_value(member) for name, member in entry.entries().items()}
     text = entry.text()
-    if (length := parse_duration(text)) is not None:
+    if (length := parse_length(text)) is not None:
         return length
     if not (NUMBER.fullmatch(text) or text in ("true", "false") or text[0] in '"@[{'):
         return text
@@ -41,6 +45,13 @@ def read_value(entry: Entry) -> Value:
     except ExpressionError as error:
         raise entry.mistake(f"{entry.name}: {error}") from None
     raise entry.mistake(f"a parameter is a constant, but this reads `{min(expression.names)}`; put text in quotes")
+
+
+def parse_length(text: str) -> Value:
+    """`P20D`, or `20 days`. None for anything else."""
+    if words := LENGTH.fullmatch(text.lower()):
+        return timedelta(**{f"{words[2]}s": int(words[1])})
+    return parse_duration(text)
 
 
 def resolved(entry: Entry, parameters: Mapping[str, Parameter]) -> Entry:

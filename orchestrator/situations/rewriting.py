@@ -9,16 +9,15 @@ from msgspec import json
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from bpmn.errors import NotFound, Rejection
-from bpmn.feel import Value, YearsMonths, parse_duration, to_text, type_name
+from bpmn.feel import Value, YearsMonths, to_text, type_name
 from bpmn.feel.text import to_literal
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
-from orchestrator.rules.parameters import Parameter, read_parameter, read_value
+from orchestrator.rules.parameters import LENGTH, Parameter, parse_length, read_parameter, read_value
 from orchestrator.situations.wording import said
 
 TYPED_MAX = 4000
 TEMPORAL = (date, datetime, time, timedelta, YearsMonths)
 PLAIN = re.compile(r"-?\w+(\.\w+)?", re.ASCII)
-LENGTH = re.compile(r"(\d{1,9}) *(week|day|hour|minute|second)s?", re.ASCII)
 WANTED = {
     "number": "a number, such as 2500 or 0.75",
     "boolean": "true or false",
@@ -77,8 +76,8 @@ def value_for(parameter: Parameter, name: str, typed: str) -> Value:
 
 
 def as_constant(typed: str, old: Value) -> str:
-    if type(old) is timedelta and (length := LENGTH.fullmatch(typed.lower())):
-        return to_text(timedelta(**{f"{length[2]}s": int(length[1])}))
+    if type(old) is timedelta and LENGTH.fullmatch(typed.lower()):
+        return typed
     if type(old) is bool:
         return typed.lower()
     return f'@"{typed}"' if type(old) in TEMPORAL and not typed.startswith("@") else typed
@@ -112,7 +111,7 @@ def as_typed(value: Value) -> str:
 def scalar_for(value: Value) -> str:
     """One YAML scalar, whatever the value holds."""
     is_word = type(value) is str and value[0].isalpha() and value not in ("true", "false")
-    is_bare = (is_word and parse_duration(value) is None) or type(value) in (int, Decimal, bool, timedelta, YearsMonths)
+    is_bare = (is_word and parse_length(value) is None) or type(value) in (int, Decimal, bool, timedelta, YearsMonths)
     text = to_text(value) if is_bare else constant_for(value)
     if PLAIN.fullmatch(text):
         return text
