@@ -1,12 +1,13 @@
-"""What a rule file may call besides FEEL's own functions: `score`, and the Python functions that it names."""
+"""What a rule file may call besides FEEL's own functions: `score`, `decide`, and the Python functions that it names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from functools import cache
 from itertools import chain
 
 from django.conf import settings
 
+from bpmn.dmn import Decision, DmnFiles, Outcome
 from bpmn.errors import Rejection
 from bpmn.feel import ExpressionError, Function, Scope, Value, to_text
 from orchestrator import catalog
@@ -14,22 +15,28 @@ from orchestrator.catalog.models import Kind, Version
 from orchestrator.events import rules_of
 from orchestrator.mojo import read_model
 from orchestrator.mojo.model import Model
-from orchestrator.rules.derivations import RuleSet
+from orchestrator.rules.derivations import BUILT_IN, DECIDE, SCORE, RuleSet
 from orchestrator.rules.functions import as_function
-from orchestrator.rules.rows import SCORE, count_arguments
+from orchestrator.rules.rows import count_arguments
 from orchestrator.solutions.files import kind_of, stem_of
 from workers.extensions import load_functions, unregistered
 
+Listener = Callable[[Decision, Outcome], None]
 
-def functions_for(version: Version) -> Scope:
-    """For a deployed file, which scores with the models that are live."""
+
+def functions_for(version: Version, on_decided: Listener | None = None) -> Scope:
+    """For a deployed file, which uses the models and decisions that are live."""
+
+    def live_decision(key: str) -> Decision | None:
+        found = catalog.current().newest(Kind.DECISION, key)
+        return catalog.decision_of(found) if found else None
 
     def live_model(name: str) -> Model | None:
         found = catalog.current().newest(Kind.MODEL, name)
         return catalog.model_of(found) if found else None
 
     rules = rules_of(version).rule_set
-    return functions_with(live_model, rules) if rules else {}
+    return functions_with(live_model, rules) | {DECIDE: deciding(live_decision, on_decided)} if rules else {}
 
 
 def functions_in(files: Mapping[str, bytes], rules: RuleSet) -> Scope:
@@ -41,7 +48,29 @@ def functions_in(files: Mapping[str, bytes], rules: RuleSet) -> Scope:
         file = models.get(name)
         return read_model(file, files[file], settings.LIMITS.model_bytes) if file else None
 
-    return functions_with(model_in_files, rules)
+    dmn = DmnFiles(files)
+    decisions = {
+        each.key: each for file in files if kind_of(file) == Kind.DECISION for each in dmn.read(file).decisions()
+    }
+    return functions_with(model_in_files, rules) | {DECIDE: deciding(decisions.get)}
+
+
+def deciding(decision_named: Callable[[str], Decision | None], on_decided: Listener | None = None) -> Function:
+    def decide(arguments: Sequence[Value]) -> Value:
+        key, inputs = to_text(arguments[0]), arguments[1]
+        if (decision := decision_named(key)) is None:
+            raise ExpressionError(f"there is no decision `{key}`; add a .dmn file whose decision has that id")
+        if type(inputs) is not dict:
+            raise ExpressionError('decide needs the inputs by name, as in decide("limit", {amount: 5})')
+        try:
+            outcome = decision.evaluate(inputs)
+        except Rejection as rejection:
+            raise ExpressionError(f"the decision {key} failed: {rejection}") from None
+        if on_decided:
+            on_decided(decision, outcome)
+        return outcome.result
+
+    return Function(("decision", "inputs"), decide)
 
 
 def functions_with(model_named: Callable[[str], Model | None], rules: RuleSet) -> Scope:
@@ -60,7 +89,7 @@ def functions_with(model_named: Callable[[str], Model | None], rules: RuleSet) -
             raise ExpressionError(f"the model {name} cannot score this: {rejection}") from None
 
     # A scenario imports nobody's modules unless it needs them.
-    known = (load_functions() if set(rules.functions) - {SCORE} else {}) | {SCORE: score}
+    known = (load_functions() if set(rules.functions).difference(BUILT_IN) else {}) | {SCORE: score}
     counts = count_arguments(chain(*rules.rules.values()), rules.functions)
     return {name: function_named(name, known.get(name), counts.get(name, 1)) for name in rules.functions}
 

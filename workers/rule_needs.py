@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bpmn.errors import Rejection
 from orchestrator.rules import RuleFile
-from orchestrator.rules.rows import SCORE
+from orchestrator.rules.derivations import BUILT_IN
 from orchestrator.rules.topics import Call, Post
 
 
@@ -15,7 +15,7 @@ def unmet_needs(rules: RuleFile) -> Iterator[tuple[str, str, str]]:
     from workers.extensions import load_functions, load_providers, unregistered
 
     for name in rules.rule_set.functions if rules.rule_set else ():
-        if name != SCORE and name not in load_functions():
+        if name not in BUILT_IN and name not in load_functions():
             yield "functions", name, unregistered("function", name)
     for name, call in rules.routes_of(Call).items():
         if call.provider not in load_providers():

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 from orchestrator.rules.cache import Slot
 from orchestrator.rules.derivations import RuleSet, Table
 from orchestrator.rules.evaluator import Evaluator
-from orchestrator.rules.event_types import Event
+from orchestrator.rules.event_types import Event, EventType, InvalidEvent
 from orchestrator.rules.firing import LATEST
 from orchestrator.rules.keys import EACH
 from orchestrator.rules.recent import Timer
@@ -75,11 +76,21 @@ def prepare(evaluator: Evaluator, events: Sequence[Event], timers: Sequence[Time
         if timer.trigger:
             want(by_match(timer.trigger.type, timer.rule, timer.moment), timer.trigger, timer.due_us)
     triggers = [*events, *(timer.trigger for timer in timers if timer.trigger)]
-    versioned = {name: known for name, known in rules.types.items() if known.identity}
-    documents = {versioned[event.type].document(event) for event in triggers if event.type in versioned}
-    evaluator.recent.load_versions([document for document in documents if document])
+    named = {name: list(documents_behind(name, rules)) for name in {event.type for event in triggers}}
+    # An identity that is too long for a derived type is that rule's failure, and only spoils the guess.
+    with suppress(InvalidEvent):
+        evaluator.recent.load_versions({str(of.document(event)) for event in triggers for of in named[event.type]})
     evaluator.cache.touch(earliest)
     evaluator.cache.provide(evaluator.recent, earliest)
+
+
+def documents_behind(trigger: str, rules: RuleSet) -> Iterator[EventType]:
+    """Its own type, and those that it may lead to and whose identity it has too."""
+    own, reached = rules.types[trigger], [trigger]
+    for name in reached:
+        reached += {table.rule for table in rules.tables.get(name, ())}.difference(reached)
+        if (identity := rules.types[name].identity) and set(identity) <= set(own.identity):
+            yield rules.types[name]
 
 
 def streams_behind(tables: Iterable[Table], rules: RuleSet, seen: set[Table]) -> Iterator[Stream]:

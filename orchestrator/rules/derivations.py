@@ -11,12 +11,18 @@ from orchestrator.rules.series import Series
 from orchestrator.rules.streams import Reading, Readings, Stream
 from orchestrator.rules.windows import Window
 
+SCORE, DECIDE = "score", "decide"
+# The functions that every file is handed. Each takes the name of a model or a decision, and its inputs.
+BUILT_IN = (SCORE, DECIDE)
+
 
 @dataclass(frozen=True, slots=True)
 class Formula:
     expression: Expression
     readings: tuple[str, ...]
     """What it may read of windows."""
+    is_deferred: bool = False
+    """A `let` whose figures are read without it, so that it is worked out only if its list is wanted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +46,23 @@ class Row:
     because: tuple[str | Formula, ...]
     """Why it fired, in words with values between them."""
     description: str
+    years: frozenset[int] | None = None
+    """Of its trigger's period. None for all."""
+    withdraws: bool = False
+    hears_withdrawals: bool = False
 
     @property
     def timing(self) -> tuple[int, str]:
         return self.after_us, self.at.expression.text if self.at else ""
 
     @property
+    def formulas(self) -> list[Formula]:
+        parts = [self.at, self.when, *(formula for _, formula in (*self.let, *self.emit)), *self.because]
+        return [part for part in parts if isinstance(part, Formula)]
+
+    @property
     def readings(self) -> set[str]:
-        formulas = [self.when, *(formula for _, formula in (*self.let, *self.emit)), *self.because]
-        return {name for formula in formulas if isinstance(formula, Formula) for name in formula.readings}
+        return {name for formula in self.formulas for name in formula.readings}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,6 +76,14 @@ class Table:
     rows: tuple[Row, ...]
     streams: tuple[Stream, ...]
     own_output: tuple[Stream, ...]
+    is_yearly: bool = False
+    known_years: frozenset[int] | None = None
+    """Those that any of the rule's tables for this trigger has rows for. Only the first has it, to tell of others."""
+    withdraws: bool = False
+
+    @property
+    def always_fires(self) -> bool:
+        return all(row.when is None and row.once is None for row in self.rows)
 
 
 @dataclass(frozen=True, slots=True)

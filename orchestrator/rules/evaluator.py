@@ -263,7 +263,7 @@ class Evaluator:
             if times and times[-1] > look.now_us:
                 look = self.look(look.trigger, times[-1])
         if (row := look.first_match(table)) is None:
-            return None
+            return look.withdrawal(table, self.recent) if table.withdraws else None
         # A busy key matches again and again, so it pays to ask before the event is made.
         key = look.once_key(row)
         if key is not None and has_fired_near(row, key, look.now_us, self.rules, self.series_at):

@@ -39,15 +39,18 @@ from orchestrator.rules.functions import FUNCTIONS, as_function
 from orchestrator.rules.keys import EACH, fields_read
 from orchestrator.rules.names import COMPARISONS, Many, Shape, shape_of, shapes_of
 from orchestrator.rules.parameters import Parameter, resolved
+from orchestrator.rules.peers import OF_OTHERS, held
 from orchestrator.rules.series import Series, Span
 from orchestrator.rules.streams import FIELDS, Reading, Stream
 from orchestrator.rules.summaries import MERGED
 from orchestrator.rules.times import from_us
 from orchestrator.rules.windows import Window
+from orchestrator.rules.withdrawals import WITHDRAWN, may_be_withdrawn
 
 AGGREGATES = {"sum": Series.sum, "mean": Series.mean, "min": Series.least, "max": Series.greatest}
 ENDS = {"min": Series.earliest_us, "max": Series.latest_us}
 INERT = (Literal, Negation, Path, List, Interval, UnaryTest)
+STANDS = Binary("!=", Name(WITHDRAWN), Literal(True))
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,13 @@ class Planner:
         self.types, self.windows, self.parameters, self.functions = dict(types), windows, parameters, functions
         self.triggers: list[EventType] = []
         self.names: dict[str, Shape] = {}
+        self.aliases: dict[str, Node] = {}
+        """The `let` names that stand for all others in a window, or for a field of them."""
         self.readings: dict[Selection, list[Reading]] = defaultdict(list)
 
     def enter(self, triggers: Collection[str]) -> dict[str, Shape]:
         """Start on the expressions for events of these types."""
-        self.triggers = [self.types[name] for name in triggers]
+        self.triggers, self.aliases = [self.types[name] for name in triggers], {}
         self.names = dict.fromkeys([*FUNCTIONS, *self.functions])
         self.names |= {name: shape_of(Literal(known.value), {}) for name, known in self.parameters.items()}
         self.names |= {name: Many(self.row_shape(window)) for name, window in self.windows.items()}
@@ -103,8 +108,11 @@ class Planner:
         return resolved(entry, self.parameters)
 
     def define(self, name: str, entry: Entry) -> Formula:
-        formula, self.names[name] = self.compile(entry, name)
-        return formula
+        formula, shape = self.compile(entry, name)
+        tree, self.names[name] = parse(entry.text(), self.names), shape
+        if self.others(tree.base if isinstance(tree, Path) else tree, ()):
+            self.aliases[name] = tree
+        return Formula(formula.expression, formula.readings, name in self.aliases)
 
     def compile(self, entry: Entry, name: str = "") -> tuple[Formula, Shape]:
         try:
@@ -123,6 +131,10 @@ class Planner:
 
         def replace(node: Node) -> Node | None:
             match node:
+                case Call(Name("count" | "sum" | "mean" as function), (of,), ()) if figure := self.of_others(
+                    function, of, shadowed
+                ):
+                    return figure
                 case Call(Name("count"), (rows,), ()) if selection := self.whole_selection(rows, shadowed):
                     return self.reading(selection, Series.count)
                 case Call(Name(function), (Path(rows, field),), ()) if function in AGGREGATES:
@@ -156,6 +168,34 @@ class Planner:
         if field == "time" and function in ENDS and not window.bucket:
             as_time = as_function(lambda time_us: None if time_us is None else from_us(time_us, window.zone))
             return Call(Literal(as_time), (self.reading(selection, ENDS[function]),), ())
+        return None
+
+    def of_others(self, function: str, of: Node, shadowed: Collection[str]) -> Node | None:
+        if isinstance(of, Name) and of.name not in shadowed:
+            of = self.aliases.get(of.name, of)
+        rows, field = (of.base, of.member) if isinstance(of, Path) else (of, "")
+        if (others := self.others(rows, shadowed)) is None:
+            return None
+        selection, by, key = others
+        if function != "count" and self.kinds(selection.window).get(field) != "number":
+            return None
+        # One's own are found by their rows.
+        self.reading(selection, Series.listed)
+        reading = self.reading(selection, held, "" if function == "count" else field)
+        return Call(Literal(OF_OTHERS), (reading, Literal(function), Literal(by), self.planned(key, shadowed)), ())
+
+    def others(self, node: Node, shadowed: Collection[str]) -> tuple[Selection, str, Node] | None:
+        """For `w[party != event.party]`: what it chooses from, the field, and the text that is left out."""
+        if not isinstance(node, Filter) or "event" in shadowed:
+            return None
+        selection, rest = self.selection(node, shadowed)
+        selection = selection or self.whole_selection(node.base, shadowed)
+        if not (selection and isinstance(rest, Binary) and rest.operator == "!="):
+            return None
+        for own, key in ((rest.left, rest.right), (rest.right, rest.left)):
+            if isinstance(own, Name) and isinstance(key, Path) and key.base == Name("event"):
+                kinds = self.row_shape(selection.window).get(own.name), shape_of(key, self.names)
+                return (selection, own.name, key) if kinds == ("string", "string") else None
         return None
 
     def is_in_each_trigger(self, field: str) -> bool:
@@ -219,6 +259,8 @@ class Planner:
         readings = [reading for selection in selections for reading in self.readings[selection]]
         sliding = sorted((window for window in windows if window.length_us), key=lambda window: window.reach_us)
         condition = selections[0].condition
+        if any(may_be_withdrawn(self.types[name]) for name in windows[0].of):
+            condition = all_of([STANDS, *filter(None, [condition])])
         return Stream(
             of=windows[0].of,
             by=windows[0].by,

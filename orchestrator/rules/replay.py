@@ -64,13 +64,16 @@ class Replay(Evaluator):
             elif stream in versioned:
                 oldest_us = min(oldest_us, series.times[0])
             kept += len(series.times)
-        self.recent.forget_before(oldest_us)
+        # A finding of any age may be withdrawn.
+        withdraws = any(row.withdraws for rows in self.rules.rules.values() for row in rows)
+        self.recent.forget_before(BEGINNING_US if withdraws else oldest_us)
         self._until_sweep = max(SWEEP_EVERY_MIN, int(SWEEP_SHARE * (kept + len(self.timers))))
 
     def _may_reach_back(self, stream: Stream) -> bool:
-        """A counted window does if a document's new version leaves it: for another key, or because of its lag."""
+        """A counted window does if a document's new version leaves it: for another key, withdrawn, or by its lag."""
         identities = [set(identity) for of in stream.of if (identity := self.rules.types[of].identity)]
         keeps_key = not stream.by.startswith(EACH) and all(fields_read(stream.by) <= of for of in identities)
+        keeps_key &= stream.condition is None
         return any(window.count and (window.lag_us or not keeps_key) for window in stream.longest)
 
 

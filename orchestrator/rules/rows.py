@@ -1,23 +1,25 @@
 """Reading the `rules` of a rule file."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from bpmn.feel import Call, ExpressionError, Name, parse, walk
+from bpmn.feel.syntax import Path
 from orchestrator.rules.declarations import checked_name, read_key, read_length_us
-from orchestrator.rules.derivations import Formula, Once, Row
+from orchestrator.rules.derivations import BUILT_IN, SCORE, Formula, Once, Row
 from orchestrator.rules.document import Entry, MistakeError
 from orchestrator.rules.event_types import ENVELOPE, EventType
 from orchestrator.rules.fields import KINDS, Field
 from orchestrator.rules.names import Shape, shape_of, words
 from orchestrator.rules.parameters import description_in
 from orchestrator.rules.planning import Planner
+from orchestrator.rules.withdrawals import WITHDRAWN, may_be_withdrawn
+from orchestrator.rules.years import read_years
 
-SCORE = "score"
-OPTIONS = ("after", "at", "let", "when", "once", "identity", "because", "description")
+OPTIONS = ("year", "after", "at", "let", "when", "once", "identity", "withdraw", "because", "description")
 VALUE_IN_WORDS = re.compile(r"\{([^{}]+)\}")
 # A kind is passed along one rule of a chain each time. Past this, a field just holds `any`.
 INFERENCES_MAX = 8
@@ -45,8 +47,24 @@ def derived_type(entry: Entry, declared: Mapping[str, EventType], zone: ZoneInfo
         raise entry.mistake("its rows give different identities; give one")
     identity = identities.pop() if identities else ()
     fields |= dict.fromkeys(identity, Field("any"))
+    if any(map(withdraws, rows)):
+        fields[WITHDRAWN] = Field("boolean")
     description = description_in(rows[0]) if len(rows) == 1 else ""
     return EventType(checked_name(entry), fields, zone, identity, description=description, is_derived=True)
+
+
+def withdraws(options: dict[str, Entry]) -> bool:
+    return "withdraw" in options and options["withdraw"].choice("choice", ["true", "false"]) == "true"
+
+
+def check_withdrawing(options: dict[str, Entry], made: EventType) -> None:
+    entry = options["withdraw"]
+    if not made.identity:
+        raise entry.mistake("`withdraw` needs an `identity`, which says what finding is meant")
+    if not may_be_withdrawn(made):
+        raise entry.mistake(f"{made.name} is declared under `events`; add `{WITHDRAWN}: boolean` to its fields")
+    if "once" in options:
+        raise entry.mistake("give either `once` or `withdraw`")
 
 
 def replace_value(entry: Entry, text: str) -> Entry:
@@ -76,6 +94,8 @@ def emitted_shapes(options: dict[str, Entry], planner: Planner) -> dict[str, Sha
 
 
 def with_kind(field: Field, shapes: list[Shape]) -> Field:
+    if not shapes:
+        return field
     kind = "point" if isinstance(shapes[0], Mapping) and shapes[0].keys() == {"lat", "lon"} else shapes[0]
     agreed = all(shape == shapes[0] for shape in shapes) and isinstance(kind, str) and kind in KINDS
     return replace(field, kind=str(kind)) if agreed else field
@@ -99,6 +119,10 @@ def read_row(rule: str, number: int, entry: Entry, planner: Planner) -> Row:
     lets = options["let"].entries().values() if "let" in options else ()
     let = tuple((checked_name(let, planner.names), planner.define(let.name, let)) for let in lets)
     emitted = options["emit"].entries()
+    if withdraws(options):
+        check_withdrawing(options, made)
+    if may_be_withdrawn(made):
+        emitted.setdefault(WITHDRAWN, Entry.holding(WITHDRAWN, entry.line, "false"))
     if missing := [name for name, field in made.fields.items() if field.required and name not in emitted]:
         raise options["emit"].mistake(f"every {rule} needs `{missing[0]}`; add it")
     return Row(
@@ -114,7 +138,14 @@ def read_row(rule: str, number: int, entry: Entry, planner: Planner) -> Row:
         tuple((name, expecting(field, planner, *kinds_for(made.fields[name]))) for name, field in emitted.items()),
         read_words(options["because"], planner) if "because" in options else (),
         description_in(options),
+        read_years(options["year"], planner.triggers) if "year" in options else None,
+        withdraws(options),
+        "when" in options and (withdraws(options) or asks_if_withdrawn(options["when"], planner)),
     )
+
+
+def asks_if_withdrawn(entry: Entry, planner: Planner) -> bool:
+    return Path(Name("event"), WITHDRAWN) in walk(parse(entry.text(), planner.names))
 
 
 def kinds_for(field: Field) -> tuple[str, ...]:
@@ -139,15 +170,21 @@ def read_words(entry: Entry, planner: Planner) -> tuple[str | Formula, ...]:
     return tuple(planner.compile(replace_value(entry, part))[0] if n % 2 else part for n, part in enumerate(parts))
 
 
+def calls_in(rows: Iterable[Row], functions: Collection[str]) -> Iterator[tuple[Row, str, Call]]:
+    for row in rows:
+        for formula in row.formulas:
+            for node in walk(parse(formula.expression.text, functions)):
+                if isinstance(node, Call) and isinstance(node.function, Name) and node.function.name in functions:
+                    yield row, node.function.name, node
+
+
 def count_arguments(rows: Iterable[Row], functions: Collection[str]) -> dict[str, int]:
     """How many each of these functions is called with. FEEL itself would answer a wrong number with null."""
     counts: dict[str, int] = {}
-    for row in rows:
-        for formula in (row.at, row.when, *(formula for _, formula in (*row.let, *row.emit)), *row.because):
-            for node in walk(parse(formula.expression.text, functions)) if isinstance(formula, Formula) else ():
-                if isinstance(node, Call) and isinstance(node.function, Name) and node.function.name in functions:
-                    name, given = node.function.name, len(node.arguments)
-                    if node.keywords or given != counts.setdefault(name, 2 if name == SCORE else given):
-                        how = 'as in score("model", {amount: event.amount})' if name == SCORE else "as many each time"
-                        raise MistakeError(row.line, f"give `{name}` its arguments by position, {how}")
+    for row, name, call in calls_in(rows, functions):
+        given = len(call.arguments)
+        if call.keywords or given != counts.setdefault(name, 2 if name in BUILT_IN else given):
+            what = "model" if name == SCORE else "decision"
+            how = f'as in {name}("{what}", {{amount: event.amount}})' if name in BUILT_IN else "as many each time"
+            raise MistakeError(row.line, f"give `{name}` its arguments by position, {how}")
     return counts

@@ -15,7 +15,7 @@ from orchestrator.rules.declarations import (
     taken_names,
     with_labelling,
 )
-from orchestrator.rules.derivations import RuleSet
+from orchestrator.rules.derivations import BUILT_IN, RuleSet
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
 from orchestrator.rules.event_types import EventType
 from orchestrator.rules.features import FeatureSet
@@ -23,7 +23,7 @@ from orchestrator.rules.headings import Lane, evident_document, read_document_ty
 from orchestrator.rules.hints import with_hint
 from orchestrator.rules.parameters import Parameter, read_parameter
 from orchestrator.rules.planning import Planner
-from orchestrator.rules.rows import SCORE, count_arguments, derived_type, infer_kinds, read_rule
+from orchestrator.rules.rows import count_arguments, derived_type, infer_kinds, read_rule
 from orchestrator.rules.tabulating import idle_rows, tabulate
 from orchestrator.rules.times import DEFAULT_ZONE
 from orchestrator.rules.topics import (
@@ -149,8 +149,9 @@ def read_sections(file: str, root: Entry) -> RuleFile:
 
 
 def read_functions(entry: Entry | None, taken: set[str]) -> tuple[str, ...]:
-    """Those that rules may call besides FEEL's: `score`, and the Python functions that the file names."""
-    return SCORE, *(checked_name(item.named(item.text()), {SCORE, *taken}) for item in (entry.items() if entry else ()))
+    """Those that rules may call besides FEEL's: its own, and the Python functions that the file names."""
+    items = entry.items() if entry else ()
+    return *BUILT_IN, *(checked_name(item.named(item.text()), {*BUILT_IN, *taken}) for item in items)
 
 
 def read_feature_set(entry: Entry, planner: Planner) -> FeatureSet:

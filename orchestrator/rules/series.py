@@ -5,12 +5,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import reduce
 from itertools import pairwise
 
 from bpmn.feel import Value, Variables
 from bpmn.feel.values import DECIMAL128, NUMBERS
 from orchestrator.rules.event_types import Event
-from orchestrator.rules.sums import EXACT, Pick, RunningSum, plain
+from orchestrator.rules.sums import EXACT, ZERO, Pick, RunningSum, plain
+from orchestrator.rules.times import BEGINNING_US, END_US
 from orchestrator.rules.windows import Window
 
 # An event's time and position, which is also how events are ordered.
@@ -19,11 +21,35 @@ Place = tuple[int, int]
 Span = tuple[int, int, Collection[int]]
 Read = Callable[["Series", Span, str], Value]
 
+REPLACED_WALKED_MAX = 4
+
+
+class Superseded(set[int]):
+    """The indexes of all replaced entries, and their totals, so that a crowded window does not walk its corrections."""
+
+    __slots__ = ("as_of", "first", "from_us", "last", "totals")
+
+    def __init__(self) -> None:
+        self.first, self.last = END_US, -1
+        # From this time and position on, all are hidden.
+        self.from_us, self.as_of = BEGINNING_US, 0
+        self.totals: dict[RunningSum, Decimal] = {}
+
+    def include(self, index: int, successor: Place) -> None:
+        if index not in self:
+            self.add(index)
+            self.first, self.last = min(self.first, index), max(self.last, index)
+            self.from_us, self.as_of = max(self.from_us, successor[0]), max(self.as_of, successor[1])
+            for running, total in self.totals.items():
+                self.totals[running] = EXACT.add(total, running.between(index, index + 1))
+
 
 class Series:
     """Holds every event from `since_us` on. They are added in log order."""
 
-    __slots__ = ("floors", "gaps", "late", "positions", "replaced", "rows", "since_us", "sums", "times")
+    __slots__ = (
+        "floors", "gaps", "late", "members", "positions", "replaced", "rows", "since_us", "sums", "superseded", "times",
+    )  # fmt: skip
 
     def __init__(self, since_us: int, summed: Iterable[str]) -> None:
         self.since_us = since_us
@@ -40,6 +66,9 @@ class Series:
         self.late: list[Place] = []
         # For an entry that is an old version of a document, the versions that hide it.
         self.replaced: dict[Place, Sequence[Place]] = {}
+        # These two are made when they are asked for. By a field and its value, the entries that have it.
+        self.members: dict[str, dict[str | None, list[Place]]] | None = None
+        self.superseded: Superseded | None = None
 
     def add(self, event: Event, row: Variables | None) -> None:
         times, time_us = self.times, event.time_us
@@ -47,6 +76,7 @@ class Series:
         if index and time_us < times[-1]:
             index = bisect_right(times, time_us)
             self.late.append((time_us, event.position))
+            self.superseded = None
             if self.floors is self.positions:
                 self.floors = self.positions[:]
         for name, running in self.sums.items():
@@ -61,6 +91,9 @@ class Series:
         self.positions.insert(index, event.position)
         if row is not None:
             self.rows.insert(index, row)
+            if self.members:
+                for field, places in self.members.items():
+                    places.setdefault(text_in(row, field), []).append((time_us, event.position))
 
     def _add_among_gaps(self, name: str, index: int, value: Value) -> None:
         is_number = type(value) in NUMBERS
@@ -74,6 +107,8 @@ class Series:
         index = self._index(place)
         if index < len(self.times) and self.positions[index] == place[1]:
             self.replaced[place] = successors
+            if self.superseded is not None:
+                self.superseded.include(index, successors[0])
 
     def forget_before(self, time_us: int) -> bool:
         """Returns whether it did. It waits until a good share can go, as it costs as much as moving what stays."""
@@ -81,6 +116,7 @@ class Series:
             return False
         count = bisect_left(self.times, time_us)
         self.since_us = time_us
+        self.members = self.superseded = None
         del self.times[:count], self.positions[:count], self.rows[:count]
         if self.floors is not self.positions:
             del self.floors[:count]
@@ -143,11 +179,32 @@ class Series:
     def _hidden(self, first: int, stop: int, now_us: int, as_of: int) -> Collection[int]:
         low, high = (self.times[first], self.positions[first]), (self.times[stop - 1], self.positions[stop - 1])
         not_yet_logged = self.late[bisect_right(self.late, as_of, key=lambda place: place[1]) :]
+        if len(self.replaced) > REPLACED_WALKED_MAX and not not_yet_logged:
+            old = self.superseded or self._gather_superseded()
+            if old.from_us <= now_us and old.as_of <= as_of and first <= old.first and old.last < stop:
+                return old
         hidden = {self._index(place) for place in not_yet_logged if low <= place <= high}
         for place, successors in self.replaced.items():
             if low <= place <= high and any(time <= now_us and position <= as_of for time, position in successors):
                 hidden.add(self._index(place))
         return hidden
+
+    def _gather_superseded(self) -> Superseded:
+        self.superseded = Superseded()
+        for place, successors in self.replaced.items():
+            self.superseded.include(self._index(place), successors[0])
+        return self.superseded
+
+    def indexes_with(self, field: str, text: str | None, span: Span) -> list[int]:
+        """Of the span's rows that hold this in that field."""
+        self.members = self.members or {}
+        if field not in self.members:
+            places = self.members[field] = {}
+            for row, time_us, position in zip(self.rows, self.times, self.positions, strict=True):
+                places.setdefault(text_in(row, field), []).append((time_us, position))
+        first, stop, hidden = span
+        indexes = map(self._index, self.members[field].get(text, ()))
+        return [index for index in indexes if first <= index < stop and index not in hidden]
 
     def _index(self, place: Place) -> int:
         time_us, position = place
@@ -211,10 +268,15 @@ def visible_stretches(span: Span) -> list[tuple[int, int]]:
 
 def visible_total(running: RunningSum, span: Span) -> Decimal:
     first, stop, hidden = span
-    total = running.between(first, stop)
-    for index in hidden:
-        total = EXACT.subtract(total, running.between(index, index + 1))
-    return total
+    known = hidden.totals if isinstance(hidden, Superseded) else {}
+    if running not in known:
+        known[running] = reduce(EXACT.add, (running.between(index, index + 1) for index in hidden), ZERO)
+    return EXACT.subtract(running.between(first, stop), known[running])
+
+
+def text_in(row: Variables, field: str) -> str | None:
+    """An event that was logged before the field was declared may hold anything there."""
+    return value if type(value := row.get(field)) is str else None
 
 
 def successors(versions: Iterable[Place]) -> dict[Place, Sequence[Place]]:

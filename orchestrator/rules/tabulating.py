@@ -36,8 +36,8 @@ def tabulate(
     for table in (table for rows in rules.values() for table in tables_of(rows, readings)):
         tables[table.trigger].append(table)
         used = {readings[name][:2] for row in table.rows for name in row.readings}
-        # A window with no key would have every later trigger tried again.
-        for stream in (stream for stream in table.streams if stream.by):
+        # A window with no key would have every later trigger tried again. And one that has fired never is.
+        for stream in (stream for stream in table.streams if stream.by and not table.always_fires):
             windows = tuple(window for of, window in used if of is stream)
             readers[stream].append(Reader(table, triggers_of(table.trigger, stream.match), windows))
     outputs = {row: outputs_of(row.rule, row.once) for rows in rules.values() for row in rows if row.once}
@@ -61,10 +61,15 @@ def tables_of(rows: Sequence[Row], readings: Readings) -> Iterator[Table]:
     for row in rows:
         for trigger in row.each:
             alike[trigger, timings.index(row.timing)].append(row)
+    told: set[str] = set()
     for (trigger, moment), found in alike.items():
+        years = [row.years for row in rows if trigger in row.each]
+        known = frozenset[int]().union(*filter(None, years)) if all(years) and trigger not in told else None
+        told.add(trigger)
         streams = tuple(dict.fromkeys(readings[name][0] for row in found for name in sorted(row.readings)))
         own = tuple(stream for stream in streams if rows[0].rule in stream.of)
-        yield Table(rows[0].rule, trigger, moment, tuple(found), streams, own)
+        withdraws = any(row.withdraws for row in found)
+        yield Table(rows[0].rule, trigger, moment, tuple(found), streams, own, any(years), known, withdraws)
 
 
 def refuse_cycles(rules: Rules) -> None:
@@ -93,6 +98,7 @@ def idle_rows(rules: Rules) -> Iterator[tuple[Row, str]]:
             yield rows[0], "no event from outside leads to this rule, so it never fires; add one to `each`"
         for row in rows:
             before = [other for other in rows[: row.number - 1] if other.when is None and other.timing == row.timing]
-            if set(row.each) <= {name for other in before for name in other.each}:
+            before = [other for other in before if not other.years or (row.years and row.years <= other.years)]
+            if set(row.each) <= {name for other in before for name in other.each} and not row.hears_withdrawals:
                 cause = f"row {before[0].number} has no condition, so row {row.number} is never reached"
                 yield row, f"{cause}; add a `when` on line {before[0].line}, or move that row last"

@@ -3,12 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import chain
 
 from bpmn.analysis.spelling import Spellings
 from bpmn.diagram import Process, Reference
 from bpmn.diagram.model import Constant, Message
 from bpmn.errors import Finding
+from bpmn.feel.syntax import Literal
 from orchestrator.catalog.models import Kind
+from orchestrator.rules.derivations import BUILT_IN, DECIDE
+from orchestrator.rules.rows import calls_in
 from orchestrator.scoring import FEATURES_TOPIC, SCORE_TOPIC
 from orchestrator.solutions.checks.surroundings import Surroundings, at_entry, of_kind, references_in, rule_files
 from orchestrator.solutions.parts import Parts
@@ -52,6 +56,12 @@ def missing(parts: Parts, around: Surroundings, topics: Collection[str] | None) 
     for part, reference in references_in(parts):
         for fault in faults(reference):
             yield Finding(part.artifact.file, fault, reference.element, reference.line)
+    for part in of_kind(parts, Kind.RULES):
+        rules = part.definition.rule_set
+        for row, function, call in calls_in(chain(*rules.rules.values()), BUILT_IN) if rules else ():
+            if isinstance(named := call.arguments[0], Literal):
+                for fault in lack_of_file(Kind.DECISION if function == DECIDE else Kind.MODEL, str(named.value)):
+                    yield Finding(part.artifact.file, fault, row.rule, row.line)
 
 
 def or_meant(remedy: str, name: str, known: Spellings) -> str:
