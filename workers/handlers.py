@@ -28,6 +28,8 @@ class Handler:
     topic: str
     function: Callable[..., Any]
     batch: int | None
+    keep: Callable[[list[Any], list[Any], list[Any]], None] | None = None
+    """For built-in topics: gets the jobs, their results and `apply`'s answers, in the transaction that ends them."""
 
 
 registry: dict[str, Handler] = {}

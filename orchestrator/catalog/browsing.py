@@ -52,7 +52,7 @@ def deployments_of(solution: str) -> list[Deployment]:
 
 def versions_like(version: Version) -> list[Version]:
     versions = Version.objects.filter(kind=version.kind, key=version.key).select_related("deployment")
-    return list(versions.order_by("-number")[:HISTORY_SHOWN])
+    return list(versions.order_by("-deployment")[:HISTORY_SHOWN])
 
 
 def files_of(deployment: Deployment) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ from bpmn.calendars import Calendar, read_calendar
 from bpmn.diagram import Process, read_diagram
 from bpmn.dmn import Decision, DmnFile, DmnFiles
 from bpmn.forms import Form, read_form
-from orchestrator.catalog.models import Blob, Version
+from orchestrator.catalog.models import Blob, ModelVersion, Version
 from orchestrator.mojo import read_model
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def remembering(read: Callable[[str, bytes], T], files_max: int) -> Callable[[Version], T]:
+def remembering(read: Callable[[str, bytes], T], files_max: int) -> Callable[[Version | ModelVersion], T]:
     @lru_cache(maxsize=files_max)
     def read_stored(file: str, sha256: str) -> T:
         return read(file, bytes(Blob.objects.get(sha256=sha256).content))
@@ -31,7 +31,7 @@ def remembering(read: Callable[[str, bytes], T], files_max: int) -> Callable[[Ve
 _processes_in = remembering(lambda file, xml: {p.key: p for p in read_diagram(file, xml).processes}, 512)
 form_of: Callable[[Version], Form] = remembering(read_form, 512)
 calendar_of: Callable[[Version], Calendar] = remembering(read_calendar, 64)
-model_of: Callable[[Version], "Model"] = remembering(
+model_of: Callable[[Version | ModelVersion], "Model"] = remembering(
     lambda file, content: read_model(file, content, settings.LIMITS.model_bytes), 16
 )
 

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from django.db.models import Max, OuterRef, Subquery
 
 from bpmn.errors import NotFound
-from orchestrator.catalog.models import Version
+from orchestrator.catalog.models import ModelVersion, Version
 from orchestrator.database import query
 
 
@@ -17,6 +17,7 @@ class Catalog:
         self.version = cache(self._version)
         self.newest = lru_cache(maxsize=4096)(self._newest)
         self.all_of = lru_cache(maxsize=256)(self._all_of)
+        self.model_version = lru_cache(maxsize=256)(self._model_version)
 
     def used_by(self, process: int, started_at_revision: int, kind: str, key: str) -> Version | None:
         """An instance stays on its own solution as it was at its start, and takes the newest of any other."""
@@ -31,14 +32,20 @@ class Catalog:
             raise NotFound(f"there is no version with the id {version}")
         return found
 
+    def _model_version(self, key: str, number: int) -> ModelVersion:
+        found = ModelVersion.objects.filter(key=key, number=number).first() if 0 < number < 2**31 else None
+        if found is None:
+            raise NotFound(f"there is no version {number} of the model {key}")
+        return found
+
     def _newest(self, kind: str, key: str, revision: int | None = None) -> Version | None:
         versions = Version.objects.filter(kind=kind, key=key, deployment__lte=revision or self.revision)
-        return versions.select_related("deployment").order_by("number").last()
+        return versions.select_related("deployment").order_by("deployment").last()
 
     def _all_of(self, kind: str, revision: int | None = None) -> list[Version]:
         versions = Version.objects.filter(kind=kind, deployment__lte=revision or self.revision)
-        highest = versions.filter(key=OuterRef("key")).values("key").annotate(highest=Max("number")).values("highest")
-        return list(versions.filter(number=Subquery(highest)).select_related("deployment").order_by("key"))
+        last = versions.filter(key=OuterRef("key")).values("key").annotate(last=Max("deployment")).values("last")
+        return list(versions.filter(deployment=Subquery(last)).select_related("deployment").order_by("key"))
 
 
 def current() -> Catalog:

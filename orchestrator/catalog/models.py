@@ -24,6 +24,8 @@ class Deployment(models.Model):
     deployed_by = models.TextField()
     # Otherwise a deployment with no scenario sheet leaves the earlier ones in force.
     ends_sheets = models.BooleanField(default=False, db_default=False)
+    # It promoted a model or rolled one back, which holds against files that are merely deployed again.
+    chooses_model = models.BooleanField(default=False, db_default=False)
 
 
 class File(models.Model):
@@ -42,7 +44,10 @@ class Kind(models.TextChoices):
 
 
 class Version(models.Model):
-    """One immutable state of a process, decision, form, rule file or model."""
+    """One immutable state of a process, decision, form, rule file or model. That of the last deployment is live.
+
+    A model has the number of its `ModelVersion`, and so the same one each time that it is made live.
+    """
 
     deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="versions")
     kind = models.TextField(choices=Kind)
@@ -55,7 +60,12 @@ class Version(models.Model):
     imports = models.JSONField(default=dict)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["kind", "key", "number"], name="version_number")]
+        constraints = [
+            models.UniqueConstraint(fields=["kind", "key", "deployment"], name="version_deployment"),
+            models.UniqueConstraint(
+                fields=["kind", "key", "number"], name="version_number", condition=~models.Q(kind="model")
+            ),
+        ]
 
     @property
     def sha256(self) -> str:
@@ -68,4 +78,43 @@ class Version(models.Model):
 
     def content(self) -> bytes:
         # Not through `self.blob`, which would keep the bytes alive as long as a cached version.
+        return bytes(Blob.objects.get(sha256=self.blob_id).content)
+
+
+class ModelVersion(models.Model):
+    """A model's file, whether it was deployed, trained or uploaded. It is live while a `Version` says so."""
+
+    class Origin(models.TextChoices):
+        DEPLOYED = "deployed"
+        TRAINED = "trained"
+        UPLOADED = "uploaded"
+
+    key = models.TextField()
+    number = models.IntegerField()
+    blob = models.ForeignKey(Blob, models.PROTECT)
+    origin = models.TextField(choices=Origin)
+    registered_at = models.DateTimeField()
+    registered_by = models.TextField()
+    card = models.JSONField(null=True, help_text="Read it with `scoring.cards.card_of`.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["key", "number"], name="model_number"),
+            models.UniqueConstraint(fields=["key", "blob"], name="model_content"),
+        ]
+
+    @property
+    def name(self) -> str:
+        """As in the variable `model_version`."""
+        return f"{self.key}:{self.number}"
+
+    @property
+    def file(self) -> str:
+        return f"{self.key}.zip"
+
+    @property
+    def sha256(self) -> str:
+        return self.blob_id
+
+    def content(self) -> bytes:
         return bytes(Blob.objects.get(sha256=self.blob_id).content)

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Max
 
 from orchestrator import clock
-from orchestrator.catalog.models import Blob, Deployment, File, Revision, Version
+from orchestrator.catalog.models import Blob, Deployment, File, Kind, ModelVersion, Revision, Version
 from orchestrator.database import execute, transactional
 from orchestrator.people.actors import SYSTEM
 
@@ -70,7 +70,7 @@ def store(
     hashes = {content: hashlib.sha256(content).hexdigest() for content in contents}
     imports = {artifact: {name: hashes[content] for name, content in artifact.imports} for artifact in artifacts}
     newest = {
-        artifact: Version.objects.filter(kind=artifact.kind, key=artifact.key).order_by("number").last()
+        artifact: Version.objects.filter(kind=artifact.kind, key=artifact.key).order_by("deployment").last()
         for artifact in artifacts
     }
     changed = {
@@ -88,12 +88,17 @@ def store(
     )
     Blob.objects.bulk_create([Blob(sha256, content) for content, sha256 in hashes.items()], ignore_conflicts=True)
     File.objects.bulk_create([File(deployment=deployment, name=name, blob_id=hashes[files[name]]) for name in files])
+    numbers = {
+        artifact: number_model(artifact.key, hashes[artifact.content], ModelVersion.Origin.DEPLOYED, by).number
+        for artifact in changed
+        if artifact.kind == Kind.MODEL
+    }
     versions = [
         Version(
             deployment=deployment,
             kind=artifact.kind,
             key=artifact.key,
-            number=number + 1,
+            number=numbers.get(artifact, number + 1),
             name=artifact.name,
             file=artifact.file,
             blob_id=hashes[artifact.content],
@@ -102,6 +107,14 @@ def store(
         for artifact, number in changed.items()
     ]
     return Stored(deployment, Version.objects.bulk_create(versions))
+
+
+def number_model(key: str, sha256: str, origin: ModelVersion.Origin, by: str) -> ModelVersion:
+    """The same bytes keep their number. Call it under the revision's lock."""
+    versions = ModelVersion.objects.filter(key=key)
+    number = (versions.aggregate(last=Max("number"))["last"] or 0) + 1
+    new = {"number": number, "origin": origin, "registered_at": clock.now(), "registered_by": by}
+    return versions.get_or_create(key=key, blob_id=sha256, defaults=new)[0]
 
 
 def repeated_files(solution: str, source: str, files: Mapping[str, bytes]) -> dict[str, int]:
@@ -119,4 +132,4 @@ def discard(deployment: Deployment) -> None:
     next_revision()
     hashes = {row.blob_id for rows in (deployment.files.all(), deployment.versions.all()) for row in rows}
     deployment.delete()
-    Blob.objects.filter(sha256__in=hashes, file=None, version=None).only("sha256").delete()
+    Blob.objects.filter(sha256__in=hashes, file=None, version=None, modelversion=None).only("sha256").delete()

@@ -1,20 +1,23 @@
 """A batch of jobs in; for each, its variables or the reason why it cannot be done."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache
+from typing import TypeVar
 
-from bpmn.errors import NotFound, Rejection
+from bpmn.errors import Rejection
 from bpmn.feel import Variables, to_text
 from orchestrator import catalog
-from orchestrator.catalog.models import Kind, Version
+from orchestrator.catalog.models import ModelVersion
 from orchestrator.events import compute_features
 from orchestrator.mojo import Unexplained
 from orchestrator.processes.leases import Job
 from orchestrator.scoring.reasons import labels_for, strongest, usual_ranges
+from orchestrator.scoring.records import Scored
+from orchestrator.scoring.serving import Serving, draw, serving_for
 
-if TYPE_CHECKING:
-    from orchestrator.mojo.model import Model
+logger = logging.getLogger(__name__)
 
 FEATURES_TOPIC = "casewright.features"
 SCORE_TOPIC = "casewright.score"
@@ -61,30 +64,45 @@ def features_for(jobs: Sequence[Job]) -> list[Result]:
 def scores_for(jobs: Sequence[Job]) -> list[Result]:
     deployed = catalog.current()
 
-    def model_for(job: Job) -> Version:
-        name = to_text(job.variables.get("model"))
+    @cache
+    def serving_of(process: int, revision: int, name: str, features: tuple[str, ...]) -> Serving:
+        return serving_for(deployed, process, revision, name, frozenset(features))
+
+    def plan_for(job: Job) -> tuple[Serving, bool]:
+        name, features = to_text(job.variables.get("model")), job.variables.get("features")
         if not name:
             raise Rejection("scoring needs the task header `model`: the name of a model's file, without .zip")
-        version = deployed.used_by(job.version, job.revision, Kind.MODEL, name)
-        if version is None:
-            raise NotFound(f"the model {name} is not deployed; deploy {name}.zip, then retry")
-        features, inputs = job.variables.get("features"), catalog.model_of(version).inputs
         if not isinstance(features, dict):
             raise Rejection("scoring needs the variable `features`: a context with the model's inputs")
-        # A null is a missing value, which a model can take. An absent name is a mistake, which it would hide.
-        if absent := [name for name in inputs if name not in features]:
-            raise Rejection(f"the features lack these inputs of the model {version.key}: {', '.join(absent)}")
-        return version
+        serving = serving_of(job.version, job.revision, name, tuple(features))
+        return serving, bool(serving.share) and draw(job, name) < serving.share
 
-    def score(version: Version, alike: list[Job]) -> list[Result]:
+    def score(plan: tuple[Serving, bool], alike: list[Job]) -> list[Result]:
+        (live, candidate, _), is_shared = plan
         rows = [job.variables["features"] for job in alike]
-        return predictions(catalog.model_of(version), f"{version.key}:{version.number}", rows)
+        return shared(candidate, live, rows) if candidate and is_shared else predictions(live, candidate, rows)
 
-    return in_groups(jobs, model_for, score)
+    return in_groups(jobs, plan_for, score)
+
+
+def shared(candidate: ModelVersion, live: ModelVersion, rows: list[Variables]) -> list[Result]:
+    """What the candidate cannot score falls to the live model. It then fails again as the shadow, and is counted."""
+    try:
+        results = predictions(candidate, live, rows)
+    except Exception:
+        logger.exception("the model %s failed, so the live one takes its share", candidate.name)
+        return predictions(live, candidate, rows)
+    failed = [at for at, result in enumerate(results) if isinstance(result, Rejection) or result["score"] is None]
+    for at, result in zip(failed, predictions(live, candidate, [rows[at] for at in failed]), strict=True):
+        results[at] = result
+    return results
 
 
 def reasons_for(jobs: Sequence[Job]) -> list[Result]:
     """An alert must not wait for its reasons. So a score that cannot be explained gets none, and no incident."""
+    # It brings numpy, which most commands never need.
+    from orchestrator.scoring.versions import version_named
+
     deployed = catalog.current()
 
     def scorer_of(job: Job) -> tuple[str, int, str]:
@@ -93,9 +111,7 @@ def reasons_for(jobs: Sequence[Job]) -> list[Result]:
 
     def explain(scorer: tuple[str, int, str], alike: list[Job]) -> list[Result]:
         process, revision, name = scorer
-        key, _, number = name.rpartition(":")
-        versions = {str(version.number): version for version in Version.objects.filter(kind=Kind.MODEL, key=key)}
-        if version := versions.get(number):
+        if version := version_named(name):
             rows = [job.variables["features"] for job in alike]
             labels, usual = labels_for(rows[0], revision), usual_ranges(deployed, process)
             try:
@@ -108,11 +124,17 @@ def reasons_for(jobs: Sequence[Job]) -> list[Result]:
     return in_groups(jobs, scorer_of, explain)
 
 
-def predictions(model: "Model", name: str, rows: list[Variables]) -> list[Result]:
+def predictions(version: ModelVersion, shadow: ModelVersion | None, rows: list[Variables]) -> list[Result]:
+    model, name = catalog.model_of(version), version.name
     try:
         columns = model.predict(rows)
     except Rejection as rejection:
-        return [rejection] if len(rows) == 1 else [predictions(model, name, [row])[0] for row in rows]
-    by_row = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        return [rejection] if len(rows) == 1 else [predictions(version, shadow, [row])[0] for row in rows]
+    results: list[Result] = []
     column = model.score_column
-    return [{"score": row[column] if column else None, "prediction": row, "model_version": name} for row in by_row]
+    for values in zip(*columns.values(), strict=True):
+        row = dict(zip(columns, values, strict=True))
+        scored = Scored(score=row[column] if column else None, prediction=row, model_version=name)
+        scored.version, scored.shadow = version.id, shadow.id if shadow else None
+        results.append(scored)
+    return results

@@ -6,10 +6,10 @@ from workers.builtin.emit import emit
 from workers.builtin.http import call_url
 from workers.builtin.kafka import publish
 from workers.builtin.mail import send_mail
-from workers.handlers import handler
+from workers.handlers import Handler, handler, registry
 
 handler(scoring.FEATURES_TOPIC, batch=1000)(scoring.features_for)
-handler(scoring.SCORE_TOPIC, batch=1000)(scoring.scores_for)
+registry[scoring.SCORE_TOPIC] = Handler(scoring.SCORE_TOPIC, scoring.scores_for, 1000, scoring.keep_scores)
 handler(scoring.EXPLAIN_TOPIC, batch=100)(scoring.reasons_for)
 handler("casewright.emit")(emit)
 handler("casewright.kafka", batch=1000)(publish)
