@@ -6,9 +6,10 @@ import secrets
 import socket
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from threading import Event, Thread
 from typing import Any
 
@@ -16,6 +17,7 @@ from django.db import DatabaseError, connection
 
 from bpmn.errors import Conflict, NotFound, Rejection
 from bpmn.feel import from_python
+from orchestrator.database import transactional
 from orchestrator.processes import Command, CompleteJob, FailJob, ThrowJobError, apply, leases
 from orchestrator.processes.leases import Job
 from workers import metrics
@@ -28,6 +30,13 @@ LEASE = timedelta(seconds=15)
 # A handler that takes one job at a time gets as many as it does in about this time.
 BATCH_S = 0.2
 BATCH_MAX = 500
+
+
+@transactional
+def apply_and_keep(reports: list[Command], keep: Callable[[list[Any]], None]) -> list[Any]:
+    answers = apply(reports)
+    keep(answers)
+    return answers
 
 
 class Runner:
@@ -88,7 +97,8 @@ class Runner:
 
     def report(self, jobs: list[Job], results: list[Any]) -> None:
         reports = [self.command_for(job, result) for job, result in zip(jobs, results, strict=True)]
-        answers = apply(reports)
+        keep = self.handler.keep
+        answers = apply(reports) if keep is None else apply_and_keep(reports, partial(keep, jobs, results))
         metrics.count_jobs(self.handler.topic, reports, answers)
         # NotFound and Conflict mean that the job has been cancelled, or has gone to another worker.
         apply(

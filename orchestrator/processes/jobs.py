@@ -20,7 +20,8 @@ ATTEMPTS = 3
 RETRY_DELAY_S_MAX = 300
 
 
-def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob | SetJobAttempts], None]:
+def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob | SetJobAttempts], object]:
+    """The answer to a completion is what its step did."""
     ids = [command.id for command in commands]
     wave.lock_owners(Job, ids)
     # The rows are locked too, as a claim does not lock the instance.
@@ -29,7 +30,7 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
     reports: list[tuple[str, bool, float]] = []
     transaction.on_commit(lambda: pulse.note_reports(reports), robust=True)
 
-    def carry_out(command: OnJob | SetJobAttempts) -> None:
+    def carry_out(command: OnJob | SetJobAttempts) -> object:
         command.actor.require(Role.SERVICE)
         if command.id not in claims:
             raise NotFound(f"the job {command.id} does not exist, or has ended")
@@ -37,13 +38,14 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
         if isinstance(command, SetJobAttempts):
             set_attempts(wave, Job.objects.get(id=command.id), command.attempts_left)
             wave.note(root, command, job=command.id, attempts_left=command.attempts_left)
-            return
+            return None
         if is_stale(command, worker, attempt):
             raise Conflict(f"the job {command.id} is not held by {command.worker!r}; it was last claimed by {worker!r}")
+        done = None
         if root in wave.suspended:
             report_while_suspended(wave, command)
         elif isinstance(command, CompleteJob):
-            wave.step(root, orders.Complete(token, command.variables, command.local_variables), command)
+            done = wave.step(root, orders.Complete(token, command.variables, command.local_variables), command)
         elif isinstance(command, ThrowJobError):
             wave.step(root, orders.ThrowError(token, command.code, command.message, command.variables), command)
         elif isinstance(command, FailJob):
@@ -51,6 +53,7 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
         if claimed_at:
             took = wave.now - (claimed_at if claimed_at.tzinfo else claimed_at.replace(tzinfo=UTC))
             reports.append((topic, isinstance(command, FailJob), took.total_seconds()))
+        return done
 
     return carry_out
 
