@@ -8,6 +8,10 @@ from datetime import UTC, datetime
 _source: ContextVar[Callable[[], datetime]] = ContextVar("clock", default=lambda: datetime.now(UTC))
 
 
+def source() -> Callable[[], datetime]:
+    return _source.get()
+
+
 def now() -> datetime:
     return _source.get()()
 

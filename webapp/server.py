@@ -15,6 +15,7 @@ from django.db import connection
 from django.utils.module_loading import import_string
 
 from bpmn.errors import Rejection
+from orchestrator.database.statements import session_of
 from webapp.commands import GC_THRESHOLD
 from webapp.monitoring.watching import be_watched
 
@@ -130,7 +131,7 @@ def share_connections() -> None:
 def check_connection(pool: Any, taken: Any) -> None:
     """After the database's restart all are broken, and the pool would pause ever longer between one and the next."""
     try:
-        pool.check_connection(taken)
+        session_of(taken).ping()
     except Exception:
         pool.check()
         raise

@@ -1,6 +1,36 @@
-import os
+"""The WSGI application. The APIs know no cookies or files, so their calls go past the middleware for those."""
 
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 
+APIS = ("/api/", "/engine-rest/")
+FOR_BROWSERS = ("whitenoise.", "django.contrib.", "django.middleware.csrf.")
+
+
+def handler_for_calls() -> WSGIHandler:
+    """Django reads a handler's middleware from the settings, once."""
+    every = settings.MIDDLEWARE
+    settings.MIDDLEWARE = [name for name in every if not name.startswith(FOR_BROWSERS)]
+    try:
+        return WSGIHandler()
+    finally:
+        settings.MIDDLEWARE = every
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    response: Any = (calls if environ["PATH_INFO"].startswith(APIS) else pages)(environ, start_response)
+    if getattr(response, "streaming", True):
+        return response  # type: ignore[no-any-return]
+    # Granian sends a list at once, and anything else piece by piece.
+    content = response.content
+    response.close()
+    return [content]
+
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
-application = get_wsgi_application()
+pages, calls = get_wsgi_application(), handler_for_calls()

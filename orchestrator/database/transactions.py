@@ -8,7 +8,9 @@ from itertools import count
 from threading import RLock
 from typing import ParamSpec, TypeVar
 
-from django.db import DataError, InterfaceError, OperationalError, connection, transaction
+from django.db import DataError, InterfaceError, OperationalError, transaction
+
+from orchestrator.database.statements import database
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,7 +29,7 @@ _writer_turns: dict[str, RLock] = defaultdict(RLock)
 
 def database_name() -> str:
     """Part of the key of whatever is cached about the database: one process may use several."""
-    return str(connection.settings_dict["NAME"])
+    return str(database().settings_dict["NAME"])
 
 
 def is_deadlock(error: Exception) -> bool:
@@ -51,6 +53,7 @@ def transactional(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        connection = database()
         outermost = not connection.in_atomic_block
         turn = _writer_turns[database_name()] if connection.vendor == "sqlite" else nullcontext()
         retries = count(1)

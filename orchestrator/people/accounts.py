@@ -15,7 +15,7 @@ from django.utils.crypto import constant_time_compare
 from bpmn.errors import NotFound, Rejection
 from orchestrator import clock
 from orchestrator.audit.log import record
-from orchestrator.database import query, transactional
+from orchestrator.database import look_up, transactional
 from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.people.models import LABEL_LENGTH, Token, User
 
@@ -133,7 +133,7 @@ def actor_with_token(token: str) -> Actor | None:
              LEFT JOIN orchestrator_user_groups member ON member.user_id = owner.id
              LEFT JOIN auth_group ON auth_group.id = member.group_id
              WHERE sha256 = %s AND is_active"""
-    rows = query(sql, digest(token))
+    rows = look_up(sql, digest(token))
     if not rows:
         return None
     name, roles, _ = rows[0]

@@ -1,6 +1,6 @@
 """Instances, and what they wait for: jobs, tasks, timers, messages and incidents. `apply` is the one write path."""
 
-from orchestrator.processes.applying import apply, apply_all, apply_one, apply_together, rehearse
+from orchestrator.processes.applying import apply, apply_all, apply_merged, apply_one, apply_together, rehearse
 from orchestrator.processes.commands import (
     AssignTask,
     CancelInstance,
@@ -61,6 +61,7 @@ __all__ = [
     "ThrowTaskError",
     "apply",
     "apply_all",
+    "apply_merged",
     "apply_one",
     "apply_together",
     "rehearse",

@@ -12,6 +12,7 @@ from django.db import DatabaseError, connection, transaction
 
 from bpmn.errors import Blocked, NotFound, Rejection, TooLarge
 from orchestrator.database import transactional
+from orchestrator.database.merging import Merging
 from orchestrator.database.transactions import is_fault_of_data
 from orchestrator.processes import commands as c
 from orchestrator.processes import (
@@ -98,8 +99,12 @@ def _unless_spoilt(work: Callable[[], T]) -> T | Exception:
         return Rejection(f"the database cannot store this: {error}")
 
 
+apply_merged = Merging(apply, kind=lambda command: id(desk_of(command)))
+"""As `apply`, but in one transaction with what other threads ask for at the same moment."""
+
+
 def apply_one(command: c.Command) -> Any:
-    [result] = apply([command])
+    [result] = apply_merged([command])
     if isinstance(result, Exception):
         raise result
     return result

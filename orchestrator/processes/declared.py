@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bpmn.feel import Variables, dumps, loads
-from orchestrator.database import delete_rows, insert_rows, query
+from orchestrator.database import delete_rows, insert_rows, look_up
 from orchestrator.processes.commands import Command, Deliver
 from orchestrator.processes.models import DeclaredType
 from orchestrator.processes.wave import FollowUp, Wave
@@ -35,6 +35,6 @@ def types_in(roots: Collection[int]) -> dict[int, Variables]:
     """By root and name. The last declaration of a name stands for all the scopes of a root."""
     found: dict[int, Variables] = defaultdict(dict)
     sql = "SELECT root_id, name, declaration FROM orchestrator_declaredtype WHERE root_id = ANY(%s)"
-    for root, name, declaration in query(sql, list(roots)):
+    for root, name, declaration in look_up(sql, list(roots)):
         found[root][name] = loads(declaration)
     return found

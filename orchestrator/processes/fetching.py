@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from bpmn.feel import Variables
 from orchestrator import clock
@@ -16,6 +16,7 @@ from orchestrator.processes import pulse
 from orchestrator.processes.instances import has_values
 from orchestrator.processes.leases import SNAPSHOTS_BYTES_MAX, hand_out, topics_with_work
 from orchestrator.processes.models import Job
+from orchestrator.processes.owners import Owner
 
 JOBS_MAX = 1000
 
@@ -29,21 +30,27 @@ class Wish:
     """That the job's process must have."""
 
 
-@dataclass(frozen=True)
-class Fetched:
+COLUMNS = (
+    *("id", "root_id", "instance_id", "token", "element", "topic", "created_at", "available_at"),
+    *("attempts_left", "error", "error_details", "suspended"),
+)
+
+
+class Fetched(NamedTuple):
     job: Any
-    """A row of the queryset that was given."""
+    """Its `COLUMNS`, as they were before the claim."""
+    owner: Owner
     wish: int
     """The position of the wish that it answers."""
-    snapshot: str
+    until: datetime
 
 
-def fetch(jobs: QuerySet[Job], worker: str, wishes: Sequence[Wish], count: int, order: str) -> list[Fetched]:
-    """Claim the first of `jobs` by `order`, a column with or without a minus. Where there is none, it takes no lock."""
+def fetch(worker: str, wishes: Sequence[Wish], count: int, order: str) -> list[Fetched]:
+    """Claim the first jobs by `order`, a column with or without a minus. Where there is none, it takes no lock."""
     pulse.note_poll([wish.topic for wish in wishes], worker)
     count, ready = min(count, JOBS_MAX), topics_with_work()
     wanted = {place: matching(wish, count, order) for place, wish in enumerate(wishes) if wish.topic in ready}
-    return _claim(jobs, worker, wishes, wanted, count, order) if wanted and count else []
+    return _claim(worker, wishes, wanted, count, order) if wanted and count else []
 
 
 def can_fetch(wish: Wish) -> bool:
@@ -63,18 +70,17 @@ def matching(wish: Wish, count: int, order: str) -> Q:
 
 
 @transactional
-def _claim(
-    jobs: QuerySet[Job], worker: str, wishes: Sequence[Wish], wanted: dict[int, Q], count: int, order: str
-) -> list[Fetched]:
+def _claim(worker: str, wishes: Sequence[Wish], wanted: dict[int, Q], count: int, order: str) -> list[Fetched]:
     now = clock.now()
-    ready = jobs.filter(available_at__lte=now).order_by(order, "id")
-    ready = ready.select_for_update(skip_locked=True, of=["self"])
+    locked = (
+        Job.objects.filter(available_at__lte=now).order_by(order, "id").select_for_update(skip_locked=True, of=["self"])
+    )
+    ready: Any = locked.values_list(*COLUMNS, named=True)
     # By id, as two wishes may match one job.
     found = {job.id: (job, place) for place, where in wanted.items() for job in ready.filter(where)[:count]}
-    first = sorted(found.values(), key=lambda pair: getattr(pair[0], order.lstrip("-")), reverse=order[0] == "-")
-    offers = [(job.id, job.root_id, now + wishes[place].lease) for job, place in first[:count]]
-    roots = hand_out(offers, worker, SNAPSHOTS_BYTES_MAX, is_ours=False)
-    taken = [Fetched(job, place, snapshot) for (job, place), (_, snapshot) in zip(first, roots, strict=False)]
-    for each in taken:
-        each.job.worker, each.job.available_at = worker, now + wishes[each.wish].lease
-    return taken
+    first = sorted(found.values(), key=lambda pair: getattr(pair[0], order.lstrip("-")), reverse=order[0] == "-")[
+        :count
+    ]
+    ends = [now + wishes[place].lease for _, place in first]
+    owners = hand_out([job for job, _ in first], ends, worker, SNAPSHOTS_BYTES_MAX, is_ours=False)
+    return [Fetched(job, owner, place, end) for (job, place), owner, end in zip(first, owners, ends, strict=False)]

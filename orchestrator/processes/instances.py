@@ -11,7 +11,7 @@ from bpmn.errors import NotFound, Rejection
 from bpmn.feel import Variables
 from bpmn.feel.comparison import equal
 from orchestrator.catalog.models import Kind, Version
-from orchestrator.database import lock_names, query
+from orchestrator.database import lock_names, look_up
 from orchestrator.people.actors import Role
 from orchestrator.processes import history
 from orchestrator.processes.commands import CancelInstance, OnInstance, Placed, SetVariables, StartProcess
@@ -25,7 +25,7 @@ def starting(wave: Wave, commands: list[StartProcess]) -> Callable[[StartProcess
     if ids := [command.id for command in commands if command.id]:
         lock_names(ids)
         sql = "SELECT process, request_id, id FROM orchestrator_instance WHERE request_id = ANY(%s)"
-        earlier = {(process, id): instance for process, id, instance in query(sql, ids)}
+        earlier = {(process, id): instance for process, id, instance in look_up(sql, ids)}
 
     def start(command: StartProcess) -> Placed:
         command.actor.require(Role.SERVICE, Role.DESIGNER)
@@ -56,7 +56,7 @@ def version_named(wave: Wave, process: str | int) -> Version:
 def locked_places(wave: Wave, commands: Sequence[OnInstance]) -> Callable[[OnInstance], tuple[int, int]]:
     """Locks their roots, and returns the function that gives a command's root and call."""
     sql = "SELECT id, coalesce(root_id, id), call FROM orchestrator_instance WHERE id = ANY(%s)"
-    places = {id: (root, call) for id, root, call in query(sql, [command.id for command in commands])}
+    places = {id: (root, call) for id, root, call in look_up(sql, [command.id for command in commands])}
     wave.lock({root for root, _ in places.values()})
 
     def place_of(command: OnInstance) -> tuple[int, int]:

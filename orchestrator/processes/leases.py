@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from msgspec import Struct
@@ -14,11 +14,12 @@ from bpmn import engine
 from bpmn.errors import Conflict, NotFound
 from bpmn.feel import Variables
 from orchestrator import clock
-from orchestrator.database import execute, query, transactional
+from orchestrator.database import change, execute, look_up, query, transactional
 from orchestrator.limits import MB
 from orchestrator.processes import models, pulse, waking
 from orchestrator.processes.applying import apply
 from orchestrator.processes.commands import FailJob
+from orchestrator.processes.owners import Owner, owners_within
 
 
 class Job(Struct, frozen=True):
@@ -47,41 +48,29 @@ LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 # A claim takes fewer jobs than were asked for, rather than more memory.
 SNAPSHOTS_BYTES_MAX = 32 * MB
-SMALL_SNAPSHOT_BYTES = 32_000
 # A job whose workers keep dying may be what kills them, or may only share a batch with it. Alone, it shows which.
 UNREPORTED_BEFORE_ALONE = 2
 UNREPORTED_MAX = 5
 
 
 class Offer(NamedTuple):
+    """A job's own row, once it is locked."""
+
     id: int
     attempt: int
-    instance: int
+    instance_id: int
     element: str
-    last_error: str | None
-    business_key: str
-    version: int
+    error: str | None
     created_at: datetime
-    root: int
+    root_id: int
     token: int
     unreported: int
 
 
-OFFERS = """
-    SELECT job.id, job.attempt + 1, job.instance_id, job.element, job.error, own.business_key, own.version_id,
-           job.created_at, job.root_id, job.token, job.unreported
-    FROM (
-        SELECT * FROM orchestrator_job WHERE topic = %s AND available_at <= %s {among}
-        AND NOT EXISTS (SELECT 1 FROM orchestrator_topic WHERE name = %s AND paused)
-        ORDER BY available_at, id LIMIT %s FOR UPDATE SKIP LOCKED
-    ) job
-    JOIN orchestrator_instance own ON own.id = job.instance_id
-    ORDER BY job.available_at, job.id
-"""
-
-ROOTS = """
-    SELECT id, revision, CASE WHEN octet_length(snapshot) <= %s THEN snapshot END
-    FROM orchestrator_instance WHERE id = ANY(%s)
+OFFERS = f"""
+    SELECT {", ".join(Offer._fields)} FROM orchestrator_job WHERE topic = %s AND available_at <= %s {{among}}
+    AND NOT EXISTS (SELECT 1 FROM orchestrator_topic WHERE name = %s AND paused)
+    ORDER BY available_at, id LIMIT %s FOR UPDATE SKIP LOCKED
 """
 
 # Hops from one topic to the next in the index, so a backlog costs nothing.
@@ -102,18 +91,28 @@ def claim(topic: str, worker: str, count: int, lease: timedelta, among: list[int
     """Up to `count` of the oldest jobs of a topic; or all that are ready `among` some ids."""
     pulse.note_poll([topic], worker)
     return [
-        Job(*offer[:7], revision, topic, offer.created_at.replace(tzinfo=UTC), engine.variables(snapshot, offer.token))
-        for offer, revision, snapshot in _lease(topic, worker, count, lease, among)
+        Job(
+            id=offer.id,
+            attempt=offer.attempt + 1,
+            instance=offer.instance_id,
+            element=offer.element,
+            last_error=offer.error,
+            business_key=owner.business_key,
+            version=owner.version,
+            revision=owner.revision,
+            topic=topic,
+            created_at=offer.created_at.replace(tzinfo=UTC),
+            variables=engine.variables(owner.snapshot, offer.token),
+        )
+        for offer, owner in _lease(topic, worker, count, lease, among)
     ]
 
 
 @transactional
-def _lease(
-    topic: str, worker: str, count: int, lease: timedelta, among: list[int] | None
-) -> list[tuple[Offer, int, str]]:
+def _lease(topic: str, worker: str, count: int, lease: timedelta, among: list[int] | None) -> list[tuple[Offer, Owner]]:
     now = clock.now()
     if among is None:
-        offers = _until_suspect([Offer(*row) for row in query(OFFERS.format(among=""), topic, now, topic, count)])
+        offers = _until_suspect([Offer(*row) for row in look_up(OFFERS.format(among=""), topic, now, topic, count)])
     else:
         offers = [
             Offer(*row) for row in query(OFFERS.format(among="AND id = ANY(%s)"), topic, now, among, topic, count)
@@ -121,48 +120,32 @@ def _lease(
     if not offers:
         return []
     room_bytes = SNAPSHOTS_BYTES_MAX if among is None else math.inf
-    roots = hand_out([(offer.id, offer.root, now + lease) for offer in offers], worker, room_bytes, is_ours=True)
+    owners = hand_out(offers, [now + lease] * len(offers), worker, room_bytes, is_ours=True)
     if among is None and offers[0].unreported >= UNREPORTED_MAX:
         cause = f"{UNREPORTED_MAX} workers in a row took this job and never reported; it may be what stops them"
         apply([FailJob(offers[0].id, worker, error=cause, attempts_left=0)])
         return []
-    return [(offer, *root) for offer, root in zip(offers, roots, strict=False)]
+    return list(zip(offers, owners, strict=False))
 
 
-def hand_out(
-    jobs: list[tuple[int, int, datetime]], worker: str, room_bytes: float, is_ours: bool
-) -> list[tuple[int, str]]:
-    """Lease as many locked jobs as there is room for, each given as its id, its root and the end of its lease.
+def hand_out(jobs: Sequence[Any], ends: list[datetime], worker: str, room_bytes: float, is_ours: bool) -> list[Owner]:
+    """Lease as many of these locked rows as there is room for, each until its own end, and return their owners.
 
-    Returns the revision and snapshot of each one's root. Only our own workers are suspected when they do not report.
+    Only our own workers are suspected when they do not report.
     """
-    roots = list(_roots_within([root for _, root, _ in jobs], room_bytes))
+    owners = list(owners_within([(job.instance_id, job.root_id) for job in jobs], room_bytes))
     by_end = defaultdict(list)
-    for id, _, until in jobs[: len(roots)]:
-        by_end[until].append(id)
+    for job, until in zip(jobs[: len(owners)], ends, strict=False):
+        by_end[until].append(job.id)
     for until, ids in by_end.items():
         sql = """UPDATE orchestrator_job SET attempt = attempt + 1, unreported = unreported + %s, worker = %s,
                  claimed_at = %s, available_at = %s WHERE id = ANY(%s)"""
-        execute(sql, int(is_ours), worker, clock.now(), until, ids)
-    return roots
+        change(sql, int(is_ours), worker, clock.now(), until, ids)
+    return owners
 
 
 def _until_suspect(offers: list[Offer]) -> list[Offer]:
     return list(takewhile(lambda offer: offer.unreported < UNREPORTED_BEFORE_ALONE, offers)) or offers[:1]
-
-
-def _roots_within(ids: list[int], room_bytes: float) -> Iterator[tuple[int, str]]:
-    """The revision and snapshot of each. A large snapshot is read once, and only while there is room."""
-    roots = {id: rest for id, *rest in query(ROOTS, SMALL_SNAPSHOT_BYTES, list(set(ids)))}
-    large: dict[int, str] = {}
-    for root in ids:
-        revision, small = roots[root]
-        if small is None and root not in large:
-            if room_bytes <= 0:
-                return
-            [(large[root],)] = query("SELECT snapshot FROM orchestrator_instance WHERE id = %s", root)
-            room_bytes -= len(large[root])
-        yield revision, small or large[root]
 
 
 @transactional
@@ -224,4 +207,4 @@ def _locked(id: int) -> models.Job:
 
 def topics_with_work() -> set[str]:
     """Only reads, so it can be asked often."""
-    return {topic for (topic,) in query(TOPICS_WITH_WORK, clock.now())}
+    return {topic for (topic,) in look_up(TOPICS_WITH_WORK, clock.now())}

@@ -8,7 +8,7 @@ from bpmn.engine.effects import KEY_LENGTH_MAX
 from bpmn.feel import Value, Variables, to_text
 from bpmn.forms.form import as_list, dig
 from orchestrator.catalog import Catalog, process_of
-from orchestrator.database import delete_rows, insert_rows, query
+from orchestrator.database import delete_rows, insert_rows, look_up
 from orchestrator.processes.models.links import Link
 from orchestrator.processes.writes import InstanceRow, storable
 
@@ -28,7 +28,9 @@ def index_links(catalog: Catalog, changed: Collection[InstanceRow]) -> None:
         for link in islice(links_in(engine.variables(case.snapshot or ""), declared[case.version_id]), LINKS_MAX)
     }
     old = [case.id for case in cases if not case.is_new]
-    known = set(query("SELECT root_id, name, value FROM orchestrator_link WHERE root_id = ANY(%s)", old) if old else ())
+    known = set(
+        look_up("SELECT root_id, name, value FROM orchestrator_link WHERE root_id = ANY(%s)", old) if old else ()
+    )
     delete_rows(Link, COLUMNS, known - wanted)
     insert_rows(Link, COLUMNS, wanted - known)
 

@@ -14,7 +14,7 @@ from bpmn.engine import commands as orders
 from bpmn.engine import effects
 from bpmn.errors import NotFound, Rejection
 from orchestrator import clock
-from orchestrator.database import insert_rows, lock_names, query
+from orchestrator.database import insert_rows, lock_names, look_up
 from orchestrator.people.actors import Role
 from orchestrator.processes.commands import Deliver, Placed, ReleaseHeld, SendMessage, restored, stored
 from orchestrator.processes.keys import check_keys
@@ -49,7 +49,7 @@ def read_receipts(ids: list[str]) -> dict[tuple[str, str], int | None]:
     if not ids:
         return {}
     lock_names(ids)
-    rows = query("SELECT name, message_id, instance_id FROM orchestrator_receipt WHERE message_id = ANY(%s)", ids)
+    rows = look_up("SELECT name, message_id, instance_id FROM orchestrator_receipt WHERE message_id = ANY(%s)", ids)
     return {(name, id): instance for name, id, instance in rows}
 
 
@@ -61,7 +61,7 @@ def holding(addresses: set[Address]) -> list[Address]:
     """Those of the addresses that have held messages. The oldest is first, and so wins at an event-based gateway."""
     sql = """SELECT name, key FROM orchestrator_heldmessage WHERE key = ANY(%s) AND name = ANY(%s)
              GROUP BY name, key ORDER BY min(id)"""
-    return [address for address in query(sql, *keys_and_names(addresses)) if address in addresses]
+    return [address for address in look_up(sql, *keys_and_names(addresses)) if address in addresses]
 
 
 def keys_and_names(addresses: Collection[Address]) -> tuple[list[str], list[str]]:
@@ -99,16 +99,16 @@ class Post:
         self.queued = set(holding(addresses))
         keys, names = keys_and_names(addresses)
         sql = "SELECT name, version_id, element, suspended FROM orchestrator_trigger WHERE kind = 'message'"
-        self.starts = {name: rest for name, *rest in query(f"{sql} AND name = ANY(%s)", names)}
+        self.starts = {name: rest for name, *rest in look_up(f"{sql} AND name = ANY(%s)", names)}
         sql = "SELECT process, start_key, id FROM orchestrator_instance WHERE start_key = ANY(%s) AND ended_at IS NULL"
-        self.started = {(process, key): id for process, key, id in query(sql, keys)}
+        self.started = {(process, key): id for process, key, id in look_up(sql, keys)}
 
     @staticmethod
     def read_waiting(addresses: set[Address]) -> dict[Address, list[tuple[int, int]]]:
         sql = """SELECT name, key, root_id, token FROM orchestrator_subscription
                  WHERE key = ANY(%s) AND name = ANY(%s) AND kind = 'message' ORDER BY id"""
         waiting = defaultdict(list)
-        for name, key, root, token in query(sql, *keys_and_names(addresses)):
+        for name, key, root, token in look_up(sql, *keys_and_names(addresses)):
             if (name, key) in addresses:
                 waiting[name, key].append((root, token))
         return waiting
@@ -194,7 +194,7 @@ def delivering(wave: Wave, commands: list[Deliver]) -> Callable[[Deliver], Place
     ids = [command.id for command in commands]
     wave.lock_owners(Subscription, ids)
     sql = "SELECT id, root_id, instance_id, token, kind, name FROM orchestrator_subscription WHERE id = ANY(%s)"
-    subscriptions = {row[0]: row for row in query(sql, ids)}
+    subscriptions = {row[0]: row for row in look_up(sql, ids)}
 
     def deliver(command: Deliver) -> Placed:
         command.actor.require(Role.SERVICE)

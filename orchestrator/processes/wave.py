@@ -18,7 +18,7 @@ from bpmn.errors import Conflict, NotFound
 from bpmn.feel import Value, Variables
 from orchestrator import catalog, clock
 from orchestrator.audit.log import record
-from orchestrator.database import query, reserve_ids, update_rows
+from orchestrator.database import look_up, reserve_ids, update_rows
 from orchestrator.people.actors import SYSTEM, Role
 from orchestrator.processes import freezing, history, links, trouble
 from orchestrator.processes.commands import Command, Intervention, SendMessage, SendSignal, StartProcess
@@ -91,11 +91,11 @@ class Wave:
             self._lock("= ANY(%s)", wanted)
 
     def lock_owners(self, model: type[Wait], ids: list[int]) -> None:
-        self._lock(f"IN (SELECT root_id FROM {model._meta.db_table} WHERE id = ANY(%s))", ids)
+        self._lock(f"= ANY(ARRAY(SELECT root_id FROM {model._meta.db_table} WHERE id = ANY(%s)))", ids)
 
     def _lock(self, among: str, ids: list[int]) -> None:
         sql = f"SELECT {INSTANCE_READ}, suspended FROM orchestrator_instance WHERE id {among} ORDER BY id FOR UPDATE"
-        rows = query(sql, ids)
+        rows = look_up(sql, ids)
         self.roots |= {row[0]: InstanceRow(*row[:-1]) for row in rows}
         self.suspended.update(row[0] for row in rows if row[-1])
 
@@ -111,7 +111,7 @@ class Wave:
 
     @cached_property
     def _suspended_versions(self) -> set[int]:
-        return {id for (id,) in query(f"SELECT version_id FROM {SuspendedVersion._meta.db_table}")}
+        return {id for (id,) in look_up(f"SELECT version_id FROM {SuspendedVersion._meta.db_table}")}
 
     def _definitions(self, revision: int) -> Definitions:
         return Definitions(self.catalog, revision, lambda: self._suspended_versions)
@@ -291,7 +291,7 @@ class Wave:
     def _called_by(self, root: InstanceRow) -> dict[int, InstanceRow]:
         if root.id not in self._called:
             sql = f"SELECT {INSTANCE_READ} FROM orchestrator_instance WHERE root_id = %s AND ended_at IS NULL"
-            rows = [] if root.is_new else [InstanceRow(*row) for row in query(sql, root.id)]
+            rows = [] if root.is_new else [InstanceRow(*row) for row in look_up(sql, root.id)]
             self._called[root.id] = {row.call: row for row in rows}
         return self._called[root.id]
 

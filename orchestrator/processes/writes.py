@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import json
 
 from bpmn.engine import effects
-from orchestrator.database import delete_rows, insert_rows, query, update_rows
+from orchestrator.database import delete_rows, insert_rows, look_up, together, update_rows
 from orchestrator.processes.models import Incident, Instance, Job, State, Step, Subscription, Task, Timer
 from orchestrator.processes.models.unread import Unread
 from orchestrator.processes.task_audiences import Audience, store
@@ -84,21 +84,23 @@ class Writes:
             self.ended[wait.kind].add((root, wait.token))
 
     def flush(self, now: datetime) -> None:
-        # What ends goes first: it may free a unique key, or a token that waits again.
-        self.write_instances()
-        insert_rows(Step, ("root_id", "at", "actor", "action", "facts"), self.steps)
-        if self.steps:
-            insert_rows(Unread, ("roots",), [(json.encode(list({step[0] for step in self.steps})).decode(),)])
-        self.end_waits(now)
-        for kind, model, columns in TABLES.values():
-            rows = [
-                (root, token, instance, wait.element, now, *details_of(wait, now))
-                for (root, token), (instance, wait) in self.begun[kind].items()
-            ]
-            insert_rows(model, WAIT + columns, rows)
+        with together():
+            self.write_instances()
+            insert_rows(Step, ("root_id", "at", "actor", "action", "facts"), self.steps)
+            if self.steps:
+                insert_rows(Unread, ("roots",), [(json.encode(list({step[0] for step in self.steps})).decode(),)])
+            for kind, model, columns in TABLES.values():
+                # What ends goes first: its token may wait again.
+                self.end_waits(kind, model, now)
+                rows = [
+                    (root, token, instance, wait.element, now, *details_of(wait, now))
+                    for (root, token), (instance, wait) in self.begun[kind].items()
+                ]
+                insert_rows(model, WAIT + columns, rows)
         self.write_tasks(now)
 
     def write_instances(self) -> None:
+        # An instance that ends frees its key for a new one.
         old = [row for row in self.instances.values() if not row.is_new]
         for columns, active in ((INSTANCE_MOVED, True), (INSTANCE_ENDED, False)):
             values = attrgetter(*columns, "id")
@@ -106,20 +108,24 @@ class Writes:
         values = attrgetter(*INSTANCE)
         insert_rows(Instance, INSTANCE, [values(row) for row in self.instances.values() if row.is_new])
 
-    def end_waits(self, now: datetime) -> None:
-        for kind, model in (("job", Job), ("timer", Timer), ("subscription", Subscription)):
+    def end_waits(self, kind: effects.WaitKind, model: Any, now: datetime) -> None:
+        if model is Incident:
+            self.resolve_incidents(now)
+        elif model is not Task:
             delete_rows(model, ("root_id", "token"), self.ended[kind])
-        if tasks := self.ended["task"]:
+        elif tasks := self.ended[kind]:
             sql = "SELECT id, root_id, token FROM orchestrator_task WHERE root_id = ANY(%s) AND ended_at IS NULL"
-            rows = query(sql, list({root for root, _ in tasks}))
+            rows = look_up(sql, list({root for root, _ in tasks}))
             cancelled = [(State.CANCELLED.value, now, id) for id, root, token in rows if (root, token) in tasks]
             update_rows(Task, ("state", "ended_at"), cancelled)
+
+    def resolve_incidents(self, now: datetime) -> None:
         if roots := {root for tokens in self.ended.values() for root, _ in tokens}:
-            sql = "SELECT id, root_id, token, source FROM orchestrator_incident WHERE root_id = ANY(%s)"
+            sql = "SELECT id, root_id, token, source, resolved_at FROM orchestrator_incident WHERE root_id = ANY(%s)"
             resolved = [
                 (now, id)
-                for id, root, token, source in query(f"{sql} AND resolved_at IS NULL", list(roots))
-                if source in KIND_OF_SOURCE and (root, token) in self.ended[KIND_OF_SOURCE[source]]
+                for id, root, token, source, resolved_at in look_up(sql, list(roots))
+                if not resolved_at and source in KIND_OF_SOURCE and (root, token) in self.ended[KIND_OF_SOURCE[source]]
             ]
             update_rows(Incident, ("resolved_at",), resolved)
 

@@ -6,7 +6,7 @@ from ninja import Body, Field, Path, Query, Router, Schema
 from pydantic import ConfigDict
 
 from bpmn.errors import NotFound
-from orchestrator.processes import Command, Placed, SendMessage, StartProcess, apply
+from orchestrator.processes import Command, Placed, SendMessage, StartProcess, apply_merged
 from orchestrator.processes.commands import TIME_TO_LIVE
 from orchestrator.processes.outcomes import outcomes_of_instances
 from webapp.api.batches import (
@@ -74,7 +74,7 @@ def get_path(request: HttpRequest, id: Path[Annotated[int, Field(ge=0, lt=2**63)
 
 
 def place(body: object, commands: list[Command], waiting: Waiting) -> HttpResponse:
-    results = apply(commands)
+    results = apply_merged(commands)
     roots = {result.instance for result in results if isinstance(result, Placed) and result.instance}
     outcomes = awaited(outcomes_of_instances, roots, waiting)
 

@@ -1,5 +1,6 @@
 """`fetchAndLock`: what a worker asks for, and what it is given."""
 
+from types import SimpleNamespace
 from typing import Annotated
 
 from django.http import HttpRequest, HttpResponseBase
@@ -9,6 +10,7 @@ from bpmn import engine
 from bpmn.diagram.model import Job
 from bpmn.feel import Variables
 from orchestrator import catalog
+from orchestrator.catalog.models import Version
 from orchestrator.people.actors import Actor
 from orchestrator.processes.declared import types_in
 from orchestrator.processes.fetching import Fetched, Wish, fetch
@@ -67,9 +69,20 @@ def fetch_and_lock(request: HttpRequest, actor: Actor, given: Fetch) -> list[Jso
     wishes = [wish for _, wish in asked]
 
     def take() -> list[Json]:
-        fetched = fetch(external_tasks.JOBS, given.worker_id, wishes, given.max_tasks, order)
-        types = types_in({each.job.root_id for each in fetched}) if fetched else {}
-        return [locked(each, asked[each.wish][0], types[each.job.root_id]) for each in fetched]
+        fetched = fetch(given.worker_id, wishes, given.max_tasks, order)
+        if not fetched:
+            return []
+        types, deployed = types_in({each.job.root_id for each in fetched}), catalog.current()
+        return [
+            locked(
+                each,
+                given.worker_id,
+                asked[each.wish][0],
+                deployed.version(each.owner.version),
+                types[each.job.root_id],
+            )
+            for each in fetched
+        ]
 
     def take_later() -> list[Json] | None:
         """A poll may outlast its token."""
@@ -81,21 +94,22 @@ def fetch_and_lock(request: HttpRequest, actor: Actor, given: Fetch) -> list[Jso
     return polling.long_poll(wishes, take_later, given.async_response_timeout / 1000)
 
 
-def locked(fetched: Fetched, topic: Topic, types: Variables) -> Json:
-    job = fetched.job
-    variables = engine.variables(fetched.snapshot, job.token, topic.local_variables, properties=False)
+def locked(fetched: Fetched, worker: str, topic: Topic, version: Version, types: Variables) -> Json:
+    job = SimpleNamespace(**fetched.job._asdict(), key=version.key, number=version.number, version=version.id)
+    job.business_key, job.worker, job.available_at = fetched.owner.business_key, worker, fetched.until
+    variables = engine.variables(fetched.owner.snapshot, job.token, topic.local_variables, properties=False)
     if topic.variables is not None:
         variables = {name: value for name, value in variables.items() if name in topic.variables}
     return {
         **external_tasks.shape(job),
         "errorDetails": job.error_details,
         "variables": values.all_typed(variables, types, topic.deserialize_values),
-        "extensionProperties": properties(job.version, job.element) if topic.include_extension_properties else {},
+        "extensionProperties": properties(version, job.element) if topic.include_extension_properties else {},
     }
 
 
-def properties(version: int, element: str) -> dict[str, str]:
-    process = catalog.process_of(catalog.current().version(version))
+def properties(version: Version, element: str) -> dict[str, str]:
+    process = catalog.process_of(version)
     # The job of a process's own listener names the process as its element.
     work = process.elements.get(element, process.body).work
     return work.headers if isinstance(work, Job) else {}

@@ -6,7 +6,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from bpmn.errors import NotFound
-from orchestrator.database import query, transactional
+from orchestrator.database import look_up, transactional
 from orchestrator.people.actors import Actor
 from orchestrator.processes import CancelInstance, StartProcess, apply_one
 from orchestrator.processes.declared import types_in
@@ -100,7 +100,7 @@ def described(id: int) -> Json:
     sql = """SELECT instance.id, business_key, ended_at IS NOT NULL, process, number, version_id, suspended
              FROM orchestrator_instance instance JOIN orchestrator_version version ON version.id = version_id
              WHERE instance.id = %s"""
-    for row in query(sql, id):
+    for row in look_up(sql, id):
         return shape_of(*row)
     raise NotFound(f"the instance {id} has been deleted")
 

@@ -16,7 +16,6 @@ from orchestrator.processes import (
     leases,
     standing,
 )
-from orchestrator.processes.models import Job
 from orchestrator.repair import topics
 from orchestrator.repair.messages import payload_of, unplaced
 from orchestrator.repair.switches import pause_topic
@@ -103,7 +102,7 @@ def test_a_paused_topic_hands_no_job_to_any_kind_of_worker(rig):
     run = started(rig, process("p").service_task("work").end("done"))
 
     assert leases.claim("work", "w", 1, LEASE) == []
-    assert fetching.fetch(Job.objects.all(), "w", [fetching.Wish("work", LEASE)], 1, "id") == []
+    assert fetching.fetch("w", [fetching.Wish("work", LEASE)], 1, "id") == []
     assert why(run) == "The topic work is paused"
     pause_topic("work", False, ADA)
     rig.advance(seconds=1)
