@@ -52,6 +52,10 @@ class PostgreSQL:
             shutil.chown(folder, self.user)
         self.run("initdb", "--auth=trust", "--username=casewright", "--encoding=UTF8", "--locale=C", "--no-sync")
 
+    @property
+    def pid(self):
+        return int(Path(self.folder, "postmaster.pid").read_text().split()[0])
+
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", self.folder, *arguments]
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
