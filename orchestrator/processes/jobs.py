@@ -7,7 +7,7 @@ from django.db import transaction
 
 from bpmn.engine import commands as orders
 from bpmn.errors import Conflict, NotFound
-from orchestrator.database import query
+from orchestrator.database import look_up
 from orchestrator.people.actors import Role
 from orchestrator.processes import pulse, trouble
 from orchestrator.processes.commands import CompleteJob, FailJob, OnJob, SetJobAttempts, ThrowJobError
@@ -26,7 +26,7 @@ def desk(wave: Wave, commands: list[OnJob | SetJobAttempts]) -> Callable[[OnJob 
     wave.lock_owners(Job, ids)
     # The rows are locked too, as a claim does not lock the instance.
     sql = "SELECT id, root_id, token, worker, attempt, topic, claimed_at FROM orchestrator_job WHERE id = ANY(%s)"
-    claims = {row[0]: row for row in query(f"{sql} ORDER BY id FOR UPDATE", ids)}
+    claims = {row[0]: row for row in look_up(f"{sql} ORDER BY id FOR UPDATE", ids)}
     reports: list[tuple[str, bool, float]] = []
     transaction.on_commit(lambda: pulse.note_reports(reports), robust=True)
 
