@@ -2,6 +2,7 @@
 
 import time
 import timeit
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,7 @@ from workers.training.dataset import Column, Dataset
 from workers.training.fitting import fit
 
 ROWS, INPUTS, PASSES = 40_000, 15, 7
-SPEEDUP_MIN, DIFFERENCE_MAX = 2, 1e-9
+SPEEDUPS_MIN, DIFFERENCE_MAX = {"gbm": 5, "drf": 3, "isolation-forest": 2}, 1e-9
 EXPLAINING_SPEEDUP_MIN = 5
 # How many rows to explain. genmodel has no contributions for an isolation forest.
 EXPLAINED_ROWS = {"gbm": 500, "drf": 20}
@@ -55,20 +56,41 @@ def compare(name: str, mojo: bytes, categories: int) -> None:
     theirs, theirs_s = score_with_genmodel(mojo, matrix, PASSES)
     ours, ours_s = model.predict_matrix(matrix), fastest_s(lambda: model.predict_matrix(matrix))
     difference = np.abs(ours[model.columns[-1]] - theirs[:, -1]).max()
-    met = theirs_s / ours_s >= SPEEDUP_MIN and difference <= DIFFERENCE_MAX
+    target = SPEEDUPS_MIN[model.algorithm]
+    met = theirs_s / ours_s >= target and difference <= DIFFERENCE_MAX
     print(
         f"{name}: {ours_s / ROWS * 1e6:.2f} µs a row, genmodel {theirs_s / ROWS * 1e6:.2f}; "
-        f"{theirs_s / ours_s:.1f} times as fast (target {SPEEDUP_MIN}), "
+        f"{theirs_s / ours_s:.1f} times as fast (target {target}), "
         f"largest difference {difference:.0e} (target {DIFFERENCE_MAX:.0e}): {verdict(met)}"
     )
+    compare_single_rows(name, mojo, matrix)
     if model.algorithm in EXPLAINED_ROWS:
         compare_contributions(name, mojo, matrix[: EXPLAINED_ROWS[model.algorithm]])
+
+
+def compare_single_rows(name: str, mojo: bytes, matrix: NDArray[np.float64]) -> None:
+    """Both sides get a ready mapping from names to floats and levels."""
+    model = read_model(name, mojo)
+
+    def named(values: list[float]) -> dict[str, object]:
+        given = [(key, value) for key, value in zip(model.inputs, values, strict=True) if value == value]
+        return {key: model.levels[key].names[int(value)] if key in model.levels else value for key, value in given}
+
+    rows = list(map(named, matrix.tolist()))
+    theirs, theirs_s = score_with_genmodel(mojo, matrix, PASSES, way="easy")
+    ours_s = fastest_s(lambda: deque((model.predict([row]) for row in rows), maxlen=0))
+    difference = np.abs([model.predict([row])[model.columns[-1]][0] for row in rows] - theirs[:, -1]).max()
+    met = ours_s <= theirs_s and difference <= DIFFERENCE_MAX
+    print(
+        f"{name}, one row: {ours_s / ROWS * 1e6:.2f} µs, EasyPredictModelWrapper {theirs_s / ROWS * 1e6:.2f}; "
+        f"{theirs_s / ours_s:.2f} times as fast (target 1): {verdict(met)}"
+    )
 
 
 def compare_contributions(name: str, mojo: bytes, matrix: NDArray[np.float64]) -> None:
     """One row at a time on both sides, as flagged rows are rare and seldom come together."""
     model, rows = read_model(name, mojo), len(matrix)
-    _, theirs_s = score_with_genmodel(mojo, matrix, PASSES, contributions=True)
+    _, theirs_s = score_with_genmodel(mojo, matrix, PASSES, way="explain")
     ours_s = fastest_s(lambda: [model.contributions(row) for row in matrix[:, None]])
     sums = model.contributions(matrix).sum(axis=1)
     scores = sums if model.algorithm == "drf" else 1 / (1 + np.exp(-sums))

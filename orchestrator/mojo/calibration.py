@@ -3,19 +3,19 @@
 import numpy as np
 
 from orchestrator.mojo.archive import Archive, Damaged, Floats
-from orchestrator.mojo.links import Transform, both_classes, logistic
+from orchestrator.mojo.links import Finish, both_classes, logistic
 
 
-def read_calibration(archive: Archive) -> Transform | None:
+def read_calibration(archive: Archive) -> Finish | None:
     if not archive.has("calib_method"):
         return None
     if archive.choice("calib_method", "calibration", ("platt", "isotonic")) == "platt":
         slope, intercept = archive.numbers("calib_glm_beta", 2)
-        return lambda probabilities: both_classes(logistic(probabilities[:, 0] * slope + intercept))
+        return lambda probabilities: both_classes(logistic(probabilities[0] * slope + intercept))
     raw, calibrated = _read_doubles(archive, "calib/thresholds_x"), _read_doubles(archive, "calib/thresholds_y")
     if len(raw) != len(calibrated) or (np.diff(raw) < 0).any():
         raise Damaged("the isotonic calibration is not a rising curve")
-    return lambda probabilities: both_classes(np.interp(probabilities[:, 1], raw, calibrated))
+    return lambda probabilities: both_classes(np.interp(probabilities[1], raw, calibrated))
 
 
 def _read_doubles(archive: Archive, name: str) -> Floats:

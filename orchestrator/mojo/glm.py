@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from orchestrator.mojo.archive import Archive, Damaged, Floats, Refused, Unsupported
-from orchestrator.mojo.links import Scorer, Transform, both_classes, identity, logistic, no_single_score, softmax
+from orchestrator.mojo.links import Columns, Link, Scorer, both_classes, identity, logistic, no_single_score, softmax
 
 # By the number of classes, 3 standing for more.
 FAMILIES = {
@@ -14,11 +14,11 @@ FAMILIES = {
     2: ("binomial", "quasibinomial", "fractionalbinomial"),
     3: ("multinomial",),
 }
-LINKS: dict[str, Transform] = {
+LINKS: dict[str, Link] = {
     "identity": identity,
     "logit": logistic,
     "log": np.exp,
-    "inverse": lambda eta: 1 / np.where(eta < 0, np.minimum(-1e-5, eta), np.maximum(1e-5, eta)),
+    "inverse": lambda eta: np.reciprocal(np.where(eta < 0, np.minimum(-1e-5, eta), np.maximum(1e-5, eta))),
 }
 # What each input in turn adds to the linear predictors, and then the intercept.
 Terms = Callable[[Floats], Iterator[Floats]]
@@ -26,13 +26,15 @@ Terms = Callable[[Floats], Iterator[Floats]]
 
 def read_glm(archive: Archive, inputs: int, classes: int) -> Scorer:
     family = archive.choice("family", "family", FAMILIES[min(classes, 3)])
-    link = softmax if family == "multinomial" else _read_link(archive)
+    link = identity if family == "multinomial" else _read_link(archive)
     terms = _read_terms(archive, inputs, classes if family == "multinomial" else 1)
 
-    def score(matrix: Floats) -> Floats:
+    def sums(matrix: Floats) -> Floats:
         # Column by column, not as a matrix product, whose rounding would depend on the size of the batch.
-        mean = link(reduce(np.add, terms(matrix)))
-        return both_classes(mean) if classes == 2 else mean
+        return reduce(np.add, terms(matrix))
+
+    def finish(sums: Columns) -> Columns:
+        return both_classes(link(sums[0])) if classes == 2 else [link(sums[0])]
 
     def explain(matrix: Floats) -> Floats:
         """Against the row of means and commonest levels, which is what stands in for missing values."""
@@ -44,10 +46,10 @@ def read_glm(archive: Archive, inputs: int, classes: int) -> Scorer:
         low, high = link(np.array([1.0, 2.0]))
         return found if high > low else -found
 
-    return Scorer(score, no_single_score if family == "multinomial" else explain)
+    return Scorer(sums, softmax, no_single_score) if family == "multinomial" else Scorer(sums, finish, explain)
 
 
-def _read_link(archive: Archive) -> Transform:
+def _read_link(archive: Archive) -> Link:
     link = archive.choice("link", "link", [*LINKS, "tweedie"])
     if link != "tweedie":
         return LINKS[link]

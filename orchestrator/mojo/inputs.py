@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+import struct
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from types import NoneType
 
@@ -50,6 +51,20 @@ class Levels:
         if meaning is None or meaning.is_nan():
             return math.nan
         return self._by_meaning.get(meaning, math.nan)
+
+
+def row_packer(inputs: Sequence[str], levels: Mapping[str, Levels]) -> Callable[[Mapping[str, object]], bytes]:
+    """Makes one row of the matrix, as bytes. It raises `struct.error` for what is not a number."""
+    pack = struct.Struct(f"{len(inputs)}d").pack
+    categorical = [(at, name, levels[name].position) for at, name in enumerate(inputs) if name in levels]
+
+    def packed(row: Mapping[str, object]) -> bytes:
+        values = [math.nan if value is None else value for value in map(row.get, inputs)]
+        for at, name, position in categorical:
+            values[at] = position(row.get(name))
+        return pack(*values)
+
+    return packed
 
 
 def _meaning(text: str) -> Decimal | None:

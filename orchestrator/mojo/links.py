@@ -1,45 +1,55 @@
 """From a model's raw sums to probabilities and predictions."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from orchestrator.mojo.archive import Floats, Refused
 
+# An array with a number for each row of a batch, or the plain number of a single row. The same code serves both.
+Column = Any
+Columns = Sequence[Column]
+Link = Callable[[Column], Column]
+Finish = Callable[[Columns], Columns]
 # Takes a matrix with a row for each case, and gives one.
 Transform = Callable[[Floats], Floats]
 
 
 class Scorer(NamedTuple):
-    score: Transform
+    sums: Transform
+    finish: Finish
     explain: Transform
     """Gives a column for each input, and a last for the baseline. They add up to a number that rises with the score."""
+    sum_of_row: Callable[[bytes], float] | None = None
+    """Where there is one sum: that of a row of packed doubles, without the cost of making arrays."""
 
 
 def no_single_score(matrix: Floats) -> Floats:
     raise Refused("it weighs a score for each class against the others, so no one sum stands behind its answer")
 
 
-def identity(raw: Floats) -> Floats:
+def identity(raw: Column) -> Column:
     return raw
 
 
-def logistic(raw: Floats) -> Floats:
-    odds_against: Floats = np.exp(-raw)
-    return 1 / (1 + odds_against)
+def logistic(raw: Column) -> Column:
+    return 1 / (1 + np.exp(-raw))
 
 
-def softmax(raw: Floats) -> Floats:
-    return shares(np.exp(raw - raw.max(axis=1, keepdims=True)))
+def softmax(raw: Columns) -> Columns:
+    highest = reduce(np.maximum, raw)
+    return shares([np.exp(column - highest) for column in raw])
 
 
-def shares(weights: Floats) -> Floats:
+def shares(weights: Columns) -> Columns:
     """Each row scaled to a sum of 1; a row of zeros stays as it is."""
-    # A running sum adds in H2O's order, so that the last digit, and with it a tie, comes out the same.
-    totals = weights.cumsum(axis=1)[:, -1:]
-    return weights / np.where(totals > 0, totals, 1)
+    # Added in H2O's order, so that the last digit, and with it a tie, comes out the same.
+    totals = reduce(np.add, weights)
+    divisors = np.where(totals > 0, totals, 1)
+    return [column / divisors for column in weights]
 
 
-def both_classes(second: Floats) -> Floats:
-    return np.column_stack((1 - second, second))
+def both_classes(second: Column) -> Columns:
+    return 1 - second, second

@@ -1,7 +1,8 @@
 """A model as its users see it: named inputs in, H2O's named columns out."""
 
 import re
-from collections.abc import Mapping, Sequence
+import struct
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -14,8 +15,8 @@ from orchestrator.mojo.archive import Archive, Damaged, Floats, Refused, Unsuppo
 from orchestrator.mojo.calibration import read_calibration
 from orchestrator.mojo.ensembles import read_drf, read_gbm, read_isolation_forest
 from orchestrator.mojo.glm import read_glm
-from orchestrator.mojo.inputs import Levels, encode_numbers
-from orchestrator.mojo.links import Scorer, Transform
+from orchestrator.mojo.inputs import Levels, encode_numbers, row_packer
+from orchestrator.mojo.links import Column, Columns, Finish, Scorer
 from orchestrator.mojo.loading import Unexplained
 from orchestrator.mojo.ties import likeliest
 
@@ -49,7 +50,7 @@ class Model:
     classes: tuple[str, ...]  # of two, the second is the positive one
     threshold: float | None  # where `predict` turns to the positive class, or to 1 for an anomaly
     _scorer: Scorer
-    _calibrate: Transform | None
+    _calibrate: Finish | None
     _priors: Floats | None
 
     @cached_property
@@ -70,8 +71,30 @@ class Model:
 
     def predict(self, rows: Sequence[Mapping[str, object]]) -> dict[str, list[Any]]:
         """Score rows; a key that is absent is a missing value. Where H2O has no answer, the answer is None."""
+        if len(rows) == 1 and (answer := self._predict_alone(rows[0])):
+            return answer
         columns = self.predict_matrix(self.encode(rows))
         return {name: np.where(values == values, values, np.array(None)).tolist() for name, values in columns.items()}
+
+    @np.errstate(all="ignore")
+    def _predict_alone(self, row: Mapping[str, object]) -> dict[str, list[Any]] | None:
+        """The same answer without arrays, which cost a single row ten times its walk through the trees."""
+        _, finish, _, sum_of_row = self._scorer
+        if sum_of_row is None:
+            return None
+        try:
+            scores = finish((sum_of_row(self._pack(row)),))
+        except struct.error:
+            return None  # `encode` says which input is wrong
+        columns: list[list[Any]] = [[float(score)] for score in (*scores, *self._calibrated(scores))]
+        if self.threshold is not None:
+            is_over = bool(self._is_over(scores))
+            columns.insert(0, [self.classes[is_over] if self.classes else float(is_over)])
+        return dict(zip(self.columns, columns))  # noqa: B905
+
+    @cached_property
+    def _pack(self) -> Callable[[Mapping[str, object]], bytes]:
+        return row_packer(self.inputs, self.levels)
 
     def encode(self, rows: Sequence[Mapping[str, object]]) -> Floats:
         matrix = np.empty((len(rows), len(self.inputs)))
@@ -85,10 +108,8 @@ class Model:
         """Score a matrix with a column for each input: a category is its level's position, and NaN is missing."""
         matrix = self._checked(matrix)
         with np.errstate(all="ignore"):  # as in Java, an overflow is infinite and needs no warning
-            scores = self._scorer.score(matrix)
-            columns = [*self._labels(scores, matrix), *scores.T]
-            if self._calibrate:
-                columns += [*self._calibrate(scores).T]
+            scores = self._scorer.finish([*self._scorer.sums(matrix).T])
+            columns = [*self._labels(scores, matrix), *scores, *self._calibrated(scores)]
         return dict(zip(self.columns, columns, strict=True))
 
     def contributions(self, matrix: Floats) -> Floats:
@@ -109,16 +130,24 @@ class Model:
                 codes[(codes < 0) | (codes >= len(levels.names))] = np.nan
         return matrix
 
-    def _labels(self, scores: Floats, matrix: Floats) -> list[NDArray[Any]]:
+    def _calibrated(self, scores: Columns) -> Columns:
+        return self._calibrate(scores) if self._calibrate else ()
+
+    def _is_over(self, scores: Columns) -> Column:
+        assert self.threshold is not None
+        if not self.classes:
+            return scores[0] > self.threshold
+        return scores[1] >= self.threshold * (1 if self.algorithm == "drf" else 1 - EXP_ERROR_MAX)
+
+    def _labels(self, scores: Columns, matrix: Floats) -> list[NDArray[Any]]:
         """The `predict` column, where it is a decision and not the score itself."""
         if not self.classes:
-            return [] if self.threshold is None else [(scores[:, 0] > self.threshold).astype(np.float64)]
+            return [] if self.threshold is None else [self._is_over(scores).astype(np.float64)]
         if self.threshold is None:
-            winners = likeliest(scores, matrix, self._priors)
+            winners = likeliest(np.column_stack(scores), matrix, self._priors)
         else:
-            slack = 0 if self.algorithm == "drf" else EXP_ERROR_MAX
-            winners = (scores[:, 1] >= self.threshold * (1 - slack)).astype(np.intp)
-        winners[np.isnan(scores[:, 0])] = len(self.classes)
+            winners = self._is_over(scores).astype(np.intp)
+        winners[np.isnan(scores[0])] = len(self.classes)
         return [np.array([*self.classes, None], dtype=object)[winners]]
 
 

@@ -16,7 +16,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from orchestrator.mojo.archive import Floats
-from orchestrator.mojo.kernel import LARGEST, cache_if_possible, level_goes_right
+from orchestrator.mojo.kernel import LARGEST, cache_if_possible, level_step
 from orchestrator.mojo.shapley import POINTS
 from orchestrator.mojo.trees import BLOCK_ROWS
 
@@ -71,7 +71,7 @@ def add_contributions(
                 slot = node["slot_start"] // np.uint32(BLOCK_ROWS)
                 value = matrix[row, slot >> one]
                 if node["level_set"]:
-                    right = level_goes_right(level_sets, node["level_set"], value)
+                    right = level_step(level_sets, node["level_set"], value) != 0
                 elif value != value:
                     right = slot & one != 0
                 else:

@@ -3,7 +3,9 @@
 import math
 import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +20,10 @@ BLOCK_ROWS = 256
 # that is always NaN, and keeps its value in `threshold`. A split on levels points to its record in `level_sets`.
 NODE = np.dtype([("threshold", "<f4"), ("slot_start", "<u4"), ("left", "<u4"), ("level_set", "<u4")])
 pack_node = struct.Struct("<fIII").pack
-# A level set is 32-bit words: its first level, how many it covers, where the others go, then one bit a level.
-pack_level_set = struct.Struct("<III").pack
+# A level set is 32-bit words: its first level, how many it covers, then a bit for each and one for all the others.
+pack_level_set = struct.Struct("<II").pack
+# The record at 0 is empty, and sends nothing right.
+NO_LEVEL_SET_WORDS = 3
 
 # H2O's own format.
 TREE_FILE = re.compile(r"trees/t([0-9]{2,9})_([0-9]{3,9})\.bin")
@@ -50,6 +54,15 @@ class Forest:
         add_leaves(self.nodes, self.level_sets, self.trees, matrix, slots, np.empty(BLOCK_ROWS, np.uint32), sums)
         return sums
 
+    def sum_of_row(self, row: bytes) -> float:
+        return self._walk_row(row)
+
+    @cached_property
+    def _walk_row(self) -> Callable[[bytes], float]:
+        from orchestrator.mojo.kernel import bound, sum_of_leaves
+
+        return bound(sum_of_leaves, self.nodes, self.level_sets, self.trees)
+
 
 def read_forest(archive: Archive, inputs: int, outputs: int) -> Forest:
     rounds = archive.count("n_trees", least=1)
@@ -79,7 +92,7 @@ class _Unpacker:
     def __init__(self, inputs: int) -> None:
         self.inputs = inputs
         self.nodes = bytearray()
-        self.level_sets = bytearray(4)  # so that no record starts at 0, which stands for none
+        self.level_sets = bytearray(4 * NO_LEVEL_SET_WORDS)
 
     def add_tree(self, tree: bytes) -> tuple[int, int]:
         """Append the nodes level by level, which makes children adjacent. Gives the root's index and the depth."""
@@ -114,7 +127,7 @@ class _Unpacker:
         elif flags & SPLIT_KIND == NUMBER_SPLIT:
             (threshold,), at = read_float(tree, at), at + 4
         else:
-            level_set = len(self.level_sets) // 4
+            threshold, level_set = math.nan, len(self.level_sets) // 4
             at = self._add_level_set(tree, at, flags & SPLIT_KIND, missing_goes_right)
         self.nodes += pack_node(threshold, (2 * column + missing_goes_right) * BLOCK_ROWS, left, level_set)
 
@@ -134,5 +147,8 @@ class _Unpacker:
         elif kind != SMALL_SET_SPLIT:
             raise ValueError("unknown kind of split")
         size = (count + 7) // 8
-        self.level_sets += pack_level_set(first, count, missing_goes_right) + tree[at : at + size] + bytes(-size % 4)
+        if at + size > len(tree):
+            raise ValueError("no room for its levels")
+        bits = int.from_bytes(tree[at : at + size], "little") & ((1 << count) - 1) | missing_goes_right << count
+        self.level_sets += pack_level_set(first, count) + bits.to_bytes(4 * (count // 32 + 1), "little")
         return at + size

@@ -99,6 +99,8 @@ def test_scores_and_column_names_equal_those_of_h2o(table, tmp_path, algorithm, 
     assert (model.algorithm, list(ours)) == (algorithm, list(theirs))
     for name, values in ours.items():
         assert values == pytest.approx(theirs[name], abs=1e-9), name
+    alone = [model.predict([row]) for row in UNSEEN_ROWS]
+    assert {name: [answer[name][0] for answer in alone] for name in ours} == ours
     assert_that_contributions_add_up(model, parameters)
 
 
@@ -124,7 +126,7 @@ def test_contributions_equal_those_of_h2o_where_no_sampling_skews_its_weights(ta
     matrix = model.encode(UNSEEN_ROWS)
     mojo = Path(estimator.download_mojo(str(tmp_path))).read_bytes()
 
-    theirs, _ = score_with_genmodel(mojo, matrix, contributions=True)
+    theirs, _ = score_with_genmodel(mojo, matrix, way="explain")
 
     assert model.contributions(matrix) == pytest.approx(theirs, abs=1e-5)  # H2O computes them in single precision
 
