@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FRONTEND := $(shell find webapp/frontend -name node_modules -prune -o -type f -print)
-BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls
+BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls peers
 
 .PHONY: setup demo test lint conformance chaos bench example-model constraints
 

@@ -5,6 +5,9 @@ from webapp.monitoring.views import metrics
 from webapp.pages import errors, views
 
 urlpatterns = [
+    # The busiest come first, as patterns are tried in turn.
+    path("engine-rest/", include("webapp.engine_rest.urls")),
+    path("api/", include("webapp.api.urls")),
     path("", views.home, name="home"),
     path("healthz", views.health),
     path("metrics", metrics),
@@ -17,8 +20,6 @@ urlpatterns = [
     path("documents/", include("webapp.documents.urls")),
     path("measures/", include("webapp.measures.urls")),
     path("operate/", include("webapp.operate.urls")),
-    path("api/", include("webapp.api.urls")),
-    path("engine-rest/", include("webapp.engine_rest.urls")),
 ]
 if settings.OIDC_ISSUER:
     urlpatterns.append(path("oidc/", include("webapp.oidc.urls")))
