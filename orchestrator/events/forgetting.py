@@ -13,7 +13,7 @@ def delete_events(positions: Collection[int]) -> int:
     """For good. Call `drop_caches` afterwards if a window may still hold them."""
     # Or an event could be given keys for a new window while it goes.
     stored.lock_log()
-    delete_keys(stored.at_positions(positions))
+    unindex(positions)
     return execute("DELETE FROM orchestrator_event WHERE position = ANY(%s)", list(positions))
 
 
@@ -21,9 +21,14 @@ def delete_events(positions: Collection[int]) -> int:
 def erase_events(positions: Collection[int]) -> None:
     """Each leaves a tombstone with its type, id and position."""
     drop_caches()
-    delete_keys(stored.at_positions(positions))
+    unindex(positions)
     blank = "time_us = NULL, fields = '', document = NULL"
     execute(f"UPDATE orchestrator_event SET {blank} WHERE position = ANY(%s)", list(positions))
+
+
+def unindex(positions: Collection[int]) -> None:
+    delete_keys(stored.at_positions(positions))
+    execute("DELETE FROM orchestrator_filing WHERE position = ANY(%s)", list(positions))
 
 
 @transactional

@@ -12,7 +12,8 @@ from bpmn.errors import Rejection
 from bpmn.feel import Variables, to_json
 from orchestrator import clock, outbox, processes
 from orchestrator.database import insert_rows, query, transactional
-from orchestrator.events import deliveries, loads, models, stored
+from orchestrator.events import deliveries, filing, loads, models, stored
+from orchestrator.events.corrections import ChangedVersion, Current, corrected_id, current_versions, objection
 from orchestrator.events.declared import event_types, publications
 from orchestrator.events.keys import insert_keys
 from orchestrator.processes.commands import SendMessage
@@ -25,6 +26,8 @@ from orchestrator.rules.topics import Production
 
 # An event's type and id.
 Name = tuple[str, str]
+# In one statement, as each batch asks: the fields that events are found by, and with no field, the types of document.
+INDEXED = "SELECT type, field FROM orchestrator_lookup UNION ALL SELECT type, NULL FROM orchestrator_filedtype"
 
 
 class Logged(msgspec.Struct, frozen=True, gc=False):
@@ -38,6 +41,13 @@ class Checked(msgspec.Struct, frozen=True, gc=False):
     event: Event
     text: str
     document: str | None
+    published_by: str | None = None
+    """Who sent it as a document. It must then name the version that it replaces."""
+
+    @property
+    def must_follow_current(self) -> bool:
+        heading = self.type.heading
+        return bool(heading and (self.published_by or heading.names_corrected or corrected_id(self.type, self.event)))
 
 
 class UndeliveredError(Exception):
@@ -56,7 +66,12 @@ def log_events(
     """
     types = event_types()
     latest_us = latest_time_us()
-    checked = [check(sent, types, latest_us) for sent in events]
+    return log_checked([check(sent, types, latest_us) for sent in events], publish=publish, load=load)
+
+
+def log_checked(
+    checked: Sequence[Checked | Rejection], *, publish: bool = True, load: str | None = None
+) -> list[Logged | Rejection]:
     undelivered: dict[Name, Rejection] = {}
     while True:
         try:
@@ -69,12 +84,14 @@ def latest_time_us() -> int:
     return to_us(clock.now()) + settings.LIMITS.future_seconds * 1_000_000
 
 
-def check(sent: Mapping[str, Any], types: Mapping[str, EventType], latest_us: int) -> Checked | Rejection:
+def check(
+    sent: Mapping[str, Any], types: Mapping[str, EventType], latest_us: int, by: str | None = None
+) -> Checked | Rejection:
     try:
         event_type = type_of(sent, types)
         event = event_type.check(sent)
         text = admitted_text(event_type, event, latest_us, settings.LIMITS)
-        return Checked(event_type, event, text, event_type.document(event))
+        return Checked(event_type, event, text, event_type.document(event), by)
     except Rejection as rejection:
         return rejection.with_traceback(None)
 
@@ -99,7 +116,10 @@ def append(
 ) -> list[Logged | Rejection]:
     """Without `routes` the events are history: neither they nor what they derive is published."""
     log = stored.lock_log()
-    known = already_logged([item.event for item in batch if isinstance(item, Checked)])
+    checked = [item for item in batch if isinstance(item, Checked)]
+    known = already_logged([item.event for item in checked])
+    contested = {item.document for item in checked if item.type.heading and item.must_follow_current}
+    current = current_versions([document for document in contested if document])
     results: list[Logged | Rejection] = []
     new: list[Checked] = []
     for item in batch:
@@ -109,6 +129,8 @@ def append(
             results.append(repeat(item, known[name]))
         elif name in undelivered:
             results.append(undelivered[name])
+        elif contested and item.document in contested and (refusal := take_turn(item, current, log.position + 1)):
+            results.append(refusal)
         else:
             item.event.position = log.position = log.position + 1
             known[name] = item.event
@@ -129,6 +151,16 @@ def append(
     return results
 
 
+def take_turn(item: Checked, current: dict[str, Current], position: int) -> Rejection | None:
+    """Unless it is refused, the later ones of its batch find it in `current`."""
+    event, before = item.event, current.get(item.document or "")
+    if item.must_follow_current and (refusal := objection(item.type, event, before)):
+        return refusal
+    if item.document and (before is None or event.time_us >= before.time_us):
+        current[item.document] = Current(event.time_us, position, event.id)
+    return None
+
+
 def already_logged(events: Collection[Event]) -> dict[Name, Event | int]:
     ids = defaultdict(list)
     for event in events:
@@ -139,13 +171,29 @@ def already_logged(events: Collection[Event]) -> dict[Name, Event | int]:
 def repeat(item: Checked, logged: Event | int) -> Logged | Rejection:
     if isinstance(logged, int):
         return Logged(logged, repeated=True)
-    return contradiction(item.type, item.event, logged) or Logged(logged.position, repeated=True)
+    refusal = contradiction(item.type, item.event, logged)
+    if refusal and item.type.heading:
+        return ChangedVersion(refusal.field, logged)
+    return refusal or Logged(logged.position, repeated=True)
 
 
 def insert(new: Sequence[Checked]) -> None:
     rows = [(c.event.position, c.event.type, c.event.id, c.event.time_us, c.text, c.document) for c in new]
     insert_rows(models.Event, ("position", "type", "event_id", "time_us", "fields", "document"), rows)
-    insert_keys([item.event for item in new], query("SELECT type, field FROM orchestrator_lookup"))
+    indexed = query(INDEXED)
+    insert_keys([item.event for item in new], [lookup for lookup in indexed if lookup[1] is not None])
+    filing.file(documents_in(new, {name for name, field in indexed if field is None}))
+
+
+def documents_in(new: Sequence[Checked], filed_types: set[str]) -> list[filing.Unfiled]:
+    """A writer may have read its types just before a deployment made one of them a document."""
+    is_behind = filed_types and any(not item.type.heading and item.event.type in filed_types for item in new)
+    live = filing.document_types() if is_behind else {}
+    return [
+        filing.Unfiled(live.get(item.event.type, item.type), item.event, item.document, item.published_by)
+        for item in new
+        if item.type.heading or item.event.type in live
+    ]
 
 
 def send_messages(new: Sequence[Checked], routes: Mapping[str, list[Route]], more: Mapping[int, Variables]) -> None:

@@ -9,6 +9,7 @@ class Log(models.Model):
     position = models.BigIntegerField(default=0)
     # Tells this log from any other, for a cache that outlives a database. It changes when events are erased.
     stamp = models.TextField(default=secrets.token_hex)
+    filed = models.BigIntegerField(default=0, db_default=0, help_text="The last number that a Filing was given.")
 
 
 class Event(models.Model):
@@ -25,7 +26,9 @@ class Event(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["type", "event_id"], name="event_id")]
         indexes = [
-            models.Index(fields=["document"], condition=models.Q(document__isnull=False), name="event_document"),
+            models.Index(
+                fields=["document", "position"], condition=models.Q(document__isnull=False), name="event_document"
+            ),
             models.Index(fields=["type", "time_us"], name="event_time"),
         ]
 
@@ -97,3 +100,39 @@ class Key(models.Model):
     digest = models.BigIntegerField()
     time_us = models.BigIntegerField()
     position = models.BigIntegerField()
+
+
+class Filing(models.Model):
+    """The header of an event that is a document, as it was published, and its place in the lanes."""
+
+    number = models.BigIntegerField(primary_key=True, help_text="Counted under the log's lock, as positions are.")
+    position = models.BigIntegerField(unique=True)
+    type = models.TextField()
+    version = models.IntegerField()
+    concerns = models.TextField()
+    reported_by = models.TextField(null=True, help_text="Only if that is another party.")
+    is_derived = models.BooleanField()
+    first_day = models.IntegerField(null=True, help_text="Of its period, as an ordinal.")
+    last_day = models.IntegerField(null=True)
+    phase = models.TextField()
+    published_by = models.TextField(null=True, help_text="The user, if it came as a document and not as an event.")
+    filed_us = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["type", "number"], name="filing_type"),
+            models.Index(fields=["concerns", "type", "number"], name="filing_concerns"),
+            models.Index(
+                fields=["reported_by", "type", "number"],
+                condition=models.Q(reported_by__isnull=False),
+                name="filing_reported_by",
+            ),
+        ]
+
+
+class FiledType(models.Model):
+    """A type of document. Its events after `position` and up to `until` are from before, and still to be filed."""
+
+    type = models.TextField(primary_key=True)
+    position = models.BigIntegerField()
+    until = models.BigIntegerField()

@@ -20,7 +20,8 @@ from orchestrator.audit.log import record
 from orchestrator.cases.models import AttachmentContent
 from orchestrator.catalog.models import Blob, Deployment, File, Version
 from orchestrator.database import query, transactional
-from orchestrator.events.models import Event
+from orchestrator.documents.models import DocumentDraft
+from orchestrator.events.models import Event, Filing
 from orchestrator.monitors.forgetting import erase_events
 from orchestrator.people.actors import Actor, Role
 from orchestrator.people.models import Identity, User
@@ -42,6 +43,7 @@ batches = partial(chunks, size=200)
 # Work goes on meanwhile, and may copy the subject to a table that has been searched.
 PASSES_MAX = 3
 INDEXES = (Link, Term, Trace, Stay)
+DELETED_WHOLE = (*MESSAGES, DocumentDraft)
 BEYOND_REACH: dict[type[Model], str] = {
     AttachmentContent: "files of other cases",
     **dict.fromkeys((Blob, File, Version, Deployment), "deployed files"),
@@ -84,12 +86,13 @@ def preview(subject: Subject, by: Actor) -> Findings:
     found.deleted["events"] = len(found.rows.get(Event, ()))
     own = count_own(subject, positions, found)
     for table in tables():
-        if table.model is not Event and (keys := search(table, subject, found, but_for=own)):
+        gone = set(positions) if table.model is Filing else own
+        if table.model is not Event and (keys := search(table, subject, found, but_for=gone)):
             if table.model in BEYOND_REACH:
                 found.left[BEYOND_REACH[table.model]] += len(keys)
                 continue
             found.rows[table.model] = keys
-            counts = found.deleted if table.model in (*MESSAGES, SetAside) else found.blotted
+            counts = found.deleted if table.model in (*DELETED_WHOLE, SetAside) else found.blotted
             counts[plural(table.model)] += len(keys)
     found.deleted, found.left = +found.deleted, +found.left
     return found
@@ -154,7 +157,7 @@ def erase(subject: Subject, by: Actor, reason: str = "", cancel_running: bool = 
 
 def carry_out(subject: Subject, found: Findings, by: Actor) -> None:
     # Before the instances, whose end would let these start new ones.
-    for model in MESSAGES:
+    for model in DELETED_WHOLE:
         for batch in batches(found.rows.get(model, [])):
             transactional(model._base_manager.filter(pk__in=batch).delete)()
     # Others' messages may be held until they end.
@@ -167,7 +170,7 @@ def carry_out(subject: Subject, found: Findings, by: Actor) -> None:
     for batch in batches(found.rows.get(Event, [])):
         erase_events(batch)
     for table in tables():
-        if table.model not in (*MESSAGES, Event):
+        if table.model not in (*DELETED_WHOLE, Event):
             for batch in batches(found.rows.get(table.model, [])):
                 blot(table, batch, subject, by)
 
@@ -176,7 +179,7 @@ def carry_out(subject: Subject, found: Findings, by: Actor) -> None:
 def blot(table: Table, keys: Sequence[Any], subject: Subject, by: Actor) -> None:
     lock_reports()
     rows = table.model._base_manager.filter(pk__in=keys)
-    if table.owner:
+    if table.owner and table.model is not Filing:
         owners = Instance.objects.filter(id__in=list(rows.values_list(table.owner, flat=True)))
         roots = list({root or id for id, root in owners.values_list("id", "root")})
         query("SELECT id FROM orchestrator_instance WHERE id = ANY(%s) ORDER BY id FOR UPDATE", roots)
@@ -229,4 +232,5 @@ def processes() -> Iterator[Process]:
 def plural(model: type[Model]) -> str:
     names = {"outgoing": "outgoing records", "setaside": "set-aside records", "attachment": "files"}
     names |= {"term": "search entries", "auditentry": "audit entries", "step": "history steps"}
+    names |= {"filing": "headers of documents"}
     return names.get(model.__name__.lower(), str(model._meta.verbose_name_plural))

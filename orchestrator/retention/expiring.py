@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from orchestrator import clock
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.database import query, transactional
+from orchestrator.documents.models import DocumentDraft
 from orchestrator.events.forgetting import drop_caches
 from orchestrator.monitors.forgetting import delete_events, taken_by_all
 from orchestrator.reports.periods import to_ms
@@ -58,7 +59,9 @@ def delete_old_events(policy: Policy, before: datetime) -> int:
     """An event stays while the instance that it started runs, which may yet ask for its features.
 
     It also stays until the rules have seen it, its posts have arrived, and its message is no longer held.
+    Drafts of the type that nobody has saved for as long go too.
     """
+    DocumentDraft.objects.filter(type=policy.key, saved_at__lte=before).delete()
     sql = """SELECT position FROM orchestrator_event e WHERE type = %s AND time_us <= %s AND position <= %s AND (
                  SELECT count(*) FROM orchestrator_instance i WHERE i.event = e.position AND i.state = 'active'
              ) = 0 AND NOT EXISTS (SELECT 1 FROM orchestrator_delivery d WHERE d.position = e.position)

@@ -42,7 +42,7 @@ class Table:
     model: type[Model]
     columns: list[Column]
     owner: str | None
-    """The ORM's way from a row to the instance that it belongs to."""
+    """The ORM's way from a row to the instance that it belongs to, or from a filing to its event."""
 
     def mentioning(self, subject: Subject, but_for: Collection[int] = ()) -> tuple[list[Any], int]:
         """The keys of the rows, but for those of some instances, and the number of others that may mean the subject.
@@ -112,6 +112,7 @@ def text_columns(model: type[Model]) -> Iterator[Column]:
 def tables() -> list[Table]:
     """Instances come first: once a snapshot is clean, no new step can copy the subject from it."""
     owners: dict[Any, str] = {Instance: "id"} | {dependant.model: dependant.lookup for dependant in dependants()}
+    owners[events.Filing] = "position"
     searched = [model for model in apps.get_app_config("orchestrator").get_models() if model not in EXEMPT]
     searched.sort(key=lambda model: model is not Instance)
     return [Table(model, columns, owners.get(model)) for model in searched if (columns := list(text_columns(model)))]

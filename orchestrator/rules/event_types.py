@@ -201,6 +201,8 @@ class EventType:
             value = from_python(sent)
             if value is not None and (value or type(value) is not str):
                 value = KINDS[declared.kind](value, self.zone)
+                if declared.item:
+                    return [self._checked(f"{name}[{n}]", declared.item, item) for n, item in enumerate(value, 1)]
                 if not declared.members:
                     return value
                 return value | {of: self._checked(f"{name}.{of}", part, value.get(of)) for of, part in declared.members}

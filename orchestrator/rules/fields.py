@@ -33,6 +33,8 @@ class Field:
     required: bool = True
     members: tuple[tuple[str, "Field"], ...] = ()
     """Those that a context declares."""
+    item: "Field | None" = None
+    """What a list declares that it holds."""
 
 
 def as_string(value: Value, zone: ZoneInfo) -> str:

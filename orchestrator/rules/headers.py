@@ -38,6 +38,10 @@ class Heading:
     names_corrected: bool = False
     """A later version must say which one it corrects."""
 
+    @property
+    def reporter_field(self) -> str:
+        return self.reported_by or self.concerns
+
     def header(self, fields: Variables, is_derived: bool = False) -> Header:
         concerns = key_in(fields, self.concerns)
         reporter = key_in(fields, self.reported_by) if self.reported_by else None

@@ -16,6 +16,7 @@ from ninja.security import HttpBearer
 from bpmn.errors import Rejection
 from bpmn.feel import from_json, to_json
 from orchestrator.database.transactions import is_outage
+from orchestrator.documents.rights import READERS, WRITERS
 from orchestrator.people.actors import Actor, Role
 from orchestrator.streams.backlog import RETRY_AFTER_S, Overloaded
 from webapp.api import documents, events, measures, processes, receipts, rules, scoring
@@ -67,7 +68,8 @@ api.add_router("", rules.router, auth=analysts)
 api.add_router("", scoring.router, auth=analysts)
 api.add_router("", receipts.router, auth=analysts)
 api.add_router("", measures.router, auth=analysts)
-api.add_router("", documents.router)
+api.add_router("", documents.reading, auth=Token(*READERS))
+api.add_router("", documents.writing, auth=Token(*WRITERS))
 
 
 @api.get("/openapi.json", include_in_schema=False, auth=analysts)
