@@ -9,9 +9,16 @@ from workers.builtin.inputs import input_of
 
 
 def emit(job: Job) -> None:
+    log_all(events_of(job), job)
+
+
+def events_of(job: Job) -> list[dict[str, Any]]:
     """The default id and time come from the job, so another attempt adds nothing."""
     events = input_of(job, "events", list[dict[str, Any]])
-    filled = [{"id": f"{job.key}-{n}", "time": job.created_at} | event for n, event in enumerate(events, 1)]
-    for number, result in enumerate(log_events(filled), 1):
+    return [{"id": f"{job.key}-{n}", "time": job.created_at} | event for n, event in enumerate(events, 1)]
+
+
+def log_all(events: list[dict[str, Any]], job: Job) -> None:
+    for number, result in enumerate(log_events(events), 1):
         if isinstance(result, Rejection):
             raise Rejection(f"event {number} was refused: {result}")

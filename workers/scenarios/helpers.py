@@ -67,13 +67,17 @@ def ask(function: str, seconds: int, *arguments: object) -> Any:
         kind, answer = answer_to((function, seconds, arguments), seconds)
     finally:
         turns.release()
+    return result_in(kind, answer)
+
+
+def result_in(kind: str, answer: Any) -> Any:
     match kind:
         case "findings":
             raise InvalidFiles(answer)
         case "rejection":
             raise Rejection(answer)
         case "bug":
-            raise RuntimeError(f"in the helper process for scenarios:\n{answer}")
+            raise RuntimeError(f"in the helper process:\n{answer}")
     return answer
 
 

@@ -1,5 +1,6 @@
 """The main program of a helper process."""
 
+import gc
 import resource
 import shutil
 import signal
@@ -16,12 +17,16 @@ import django
 from bpmn.errors import InvalidFiles, Rejection
 
 IDLE_S = 15 * 60
+# A batch makes many objects that live until its end, and are not worth looking through.
+GC_THRESHOLD = 50_000
 MEMORY_BYTES_MAX = 3 * 2**30
 
 
 def serve(pipe: Connection, folder: Path) -> None:
     django.setup()
+    gc.set_threshold(GC_THRESHOLD)
     from orchestrator.processes import waking
+    from workers.replay.serving import Playhouse
     from workers.scenarios.columns import as_column
     from workers.scenarios.running import run_sheets
     from workers.scenarios.theatre import Theatre
@@ -31,6 +36,7 @@ def serve(pipe: Connection, folder: Path) -> None:
     waking.listeners.clear()
     theatre = Theatre(folder)
     functions: dict[str, Callable[..., Any]] = {"run_sheets": run_sheets, "try_out": try_out, "as_column": as_column}
+    functions["replay"] = Playhouse().call
     while pipe.poll(IDLE_S):
         function, seconds, arguments = pipe.recv()
         theatre.allow(seconds)
@@ -45,7 +51,7 @@ def outcome_of(function: Callable[..., Any], *arguments: object) -> tuple[str, A
     except Rejection as rejection:
         return "rejection", str(rejection)
     except MemoryError:
-        return "rejection", f"the scenarios need more than {MEMORY_BYTES_MAX >> 30} GB of memory; make them smaller"
+        return "rejection", f"this run needs more than {MEMORY_BYTES_MAX >> 30} GB of memory; make it smaller"
     except Exception:
         return "bug", traceback.format_exc()
 
