@@ -7,6 +7,7 @@ from threading import Event
 
 from django.db import DatabaseError, connection
 
+from orchestrator.documents.topics import tend_lanes
 from orchestrator.processes import leases, waking
 from orchestrator.processes.due import do_what_is_due
 from orchestrator.repair.working import work_on_batches
@@ -45,5 +46,5 @@ def schedule(stop: Event) -> None:
 
     while not stop.is_set():
         # Each does one batch a turn, so none holds up the others, not even by failing.
-        if not sum(surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire)):
+        if not sum(surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire, tend_lanes)):
             stop.wait(SWEEP_S)
