@@ -15,6 +15,7 @@ import orchestrator.processes.models.links
 import orchestrator.processes.models.unread
 import orchestrator.queues.models
 import orchestrator.repair.models
+import orchestrator.replay.models
 import orchestrator.reports.models
 import orchestrator.retention.models
 import orchestrator.scoring.models
