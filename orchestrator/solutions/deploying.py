@@ -14,8 +14,10 @@ from orchestrator.database import transactional
 from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.processes import triggers
 from orchestrator.processes.models import Trigger
+from orchestrator.scoring.models import Trial
 from orchestrator.solutions import sheets
 from orchestrator.solutions.checks import Surroundings, errors_in, of_kind, warnings_in
+from orchestrator.solutions.chosen_models import without_outdated_models
 from orchestrator.solutions.files import SUFFIXES, Solution, is_sheet, stem_of
 from orchestrator.solutions.parts import Part, Parts, read_parts
 
@@ -52,6 +54,7 @@ def lint_beside_live(solution: Solution, topics: Collection[str] | None = None) 
     """Like `lint`, but as a deployment here would check it."""
     parts, warnings = read_something(solution)
     live = live_versions()
+    warnings += without_outdated_models(parts, live)[1]
     return warnings + check(parts, surroundings(live, parts), topics) + takeovers(str(solution.name), parts, live)
 
 
@@ -63,9 +66,13 @@ def deploy(
     strict: bool = False,
     source: str = "",
     renew: Renew = Renew.WHAT_DIFFERS_FROM_LIVE,
+    replace_chosen: bool = False,
     before_commit: Callable[[Deployed], None] = lambda deployed: None,
 ) -> Deployed:
-    """`before_commit` runs while other deployments are locked out, and undoes this one if it raises."""
+    """`before_commit` runs while other deployments are locked out, and undoes this one if it raises.
+
+    A model that was promoted or rolled back to gives way to an earlier one only with `replace_chosen`.
+    """
     by.require(Role.DESIGNER, Role.SERVICE)
     # A sheet may come alone to a solution that is there.
     only_sheets = bool(solution.files) and all(map(is_sheet, solution.files))
@@ -77,7 +84,7 @@ def deploy(
 
     @transactional
     def commit() -> Deployed:
-        deployed = make_live(solution, parts, warnings, by, topics, strict, source, renew)
+        deployed = make_live(solution, parts, warnings, by, topics, strict, source, renew, replace_chosen)
         before_commit(deployed)
         return deployed
 
@@ -135,6 +142,7 @@ def make_live(
     strict: bool,
     source: str,
     renew: Renew,
+    replace_chosen: bool,
 ) -> Deployed:
     lock_revision()
     live = live_versions()
@@ -149,9 +157,15 @@ def make_live(
         if renew == Renew.CHANGED_FILES:
             files = {file: content for file, content in files.items() if file not in repeated}
             parts = {key: part for key, part in parts.items() if files.keys() & sources_of(part)}
+    parts, passed_over = (parts, []) if replace_chosen else without_outdated_models(parts, live)
     warnings = warnings + check(parts, surroundings(live, parts), topics)
     if strict and warnings:
         raise InvalidFiles(warnings)
+    warnings += passed_over
+    if not parts and kept_sheets == old_sheets and not sheets.sheets_among(files):
+        return Deployed(
+            Deployment.objects.filter(solution=name).last() or Deployment.objects.latest("id"), [], warnings
+        )
     revision = catalog.current().revision
     new_sheets = sorted(dict(kept_sheets.items() - old_sheets.items()))
     store = partial(catalog.store, name, other_files={**files, **kept_sheets}, by=by.name, source=source)
@@ -168,6 +182,8 @@ def make_live(
     for version in stored.new_versions:
         if version.kind == Kind.RULES:
             monitors.take_over(version)
+        elif version.kind == Kind.MODEL:
+            Trial.objects.filter(key=version.key, version__number=version.number).delete()
     warnings += takeovers(name, {(v.kind, v.key): parts[v.kind, v.key] for v in stored.new_versions}, live)
     removed_sheets = sorted(old_sheets.keys() - kept_sheets.keys())
     return Deployed(stored.deployment, stored.new_versions, warnings, new_sheets, removed_sheets)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bpmn.errors import Conflict, Finding, InvalidFiles, Rejection
 from orchestrator.audit.log import record
-from orchestrator.catalog.models import Deployment
+from orchestrator.catalog.models import Deployment, Kind
 from orchestrator.database import transactional
 from orchestrator.people.actors import Actor
 from orchestrator.solutions import sheets
@@ -14,7 +14,7 @@ from orchestrator.solutions.drafts import editing
 from orchestrator.solutions.drafts.deployed import deployed_files, last_deployment
 from orchestrator.solutions.drafts.differences import FileChange, changes_between
 from orchestrator.solutions.drafts.models import SolutionDraft
-from orchestrator.solutions.files import Solution, is_sheet
+from orchestrator.solutions.files import Solution, is_sheet, kind_of
 
 Topics = Collection[str] | None
 
@@ -130,4 +130,6 @@ def carry_out(
             record(by.name, action, f"solution {plan.solution}", reason, deployment=deployed.deployment.id, **details)
 
     solution = Solution(plan.solution, plan.files, has_all_sheets=True)
-    return deploy(solution, by, topics=topics, before_commit=before_commit)
+    # Its user has been shown that the model changes, and has asked for just that.
+    is_deliberate = action == "RollBack" or any(kind_of(each.name) == Kind.MODEL for each in plan.overwritten)
+    return deploy(solution, by, topics=topics, replace_chosen=is_deliberate, before_commit=before_commit)

@@ -1,0 +1,63 @@
+"""The latest label of each of a few events, and the events that new labels are about."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from bpmn.feel import loads
+from bpmn.feel.values import NUMBERS
+from orchestrator import events
+from orchestrator.database import query
+from orchestrator.events import stored
+from orchestrator.events.models import Event as Logged
+from orchestrator.learning.labels import WEIGHT
+from orchestrator.rules import Event, EventType
+
+WEIGHT_MAX = 10**9
+
+
+class Label(NamedTuple):
+    positive: bool | None = None
+    weight: float = 1
+
+
+def label_types() -> dict[str, EventType]:
+    return {name: declared for name, declared in events.event_types().items() if declared.labelling}
+
+
+def labels_of(positions: Collection[int], types: dict[str, EventType]) -> dict[int, Label]:
+    """Of two at one time, the one that was logged later counts."""
+    if not (types and positions):
+        return {}
+    named = query("SELECT position, type, event_id FROM orchestrator_event WHERE position = ANY(%s)", list(positions))
+    documents = {
+        declared.document(Event(name, id, 0, {role.id_field: id})): (position, role.outcome_field)
+        for name, declared in types.items()
+        if (role := declared.labelling)
+        for position, of, id in named
+        if of == role.event_type
+    }
+    sql = """SELECT time_us, position, document, fields FROM orchestrator_event
+             WHERE document = ANY(%s) AND document IS NOT NULL"""
+    labels = {}
+    for _, _, document, text in sorted(query(sql, list(documents))):
+        (position, outcome_field), fields = documents[document], loads(text)
+        outcome, weight = fields.get(outcome_field), fields.get(WEIGHT)
+        is_weighted = type(weight) in NUMBERS and 0 < weight <= WEIGHT_MAX
+        labels[position] = Label(bool(outcome) if outcome in (0, 1) else None, float(weight) if is_weighted else 1)
+    return labels
+
+
+def labelled_between(after: int, last: int, types: dict[str, EventType]) -> list[int]:
+    """The positions of the events that the labels in this stretch of the log are about."""
+    ids = defaultdict(set)
+    for label, _ in stored.between(after, last, types) if types else ():
+        if (role := types[label.type].labelling) and (id := label.key(role.id_field)):
+            ids[role.event_type].add(id)
+    sql = "SELECT position FROM orchestrator_event WHERE type = %s AND event_id = ANY(%s)"
+    return [position for of in ids for (position,) in query(sql, of, list(ids[of]))]
+
+
+def newest_label_us(now_us: int) -> int | None:
+    times = Logged.objects.filter(time_us__lte=now_us).order_by("-time_us").values_list("time_us", flat=True)
+    return max((time for name in label_types() if (time := times.filter(type=name).first())), default=None)
