@@ -18,6 +18,7 @@ import orchestrator.repair.models
 import orchestrator.replay.models
 import orchestrator.reports.models
 import orchestrator.retention.models
+import orchestrator.rollout.models
 import orchestrator.scoring.models
 import orchestrator.solutions.drafts.models
 import orchestrator.streams.models  # noqa: F401

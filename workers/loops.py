@@ -3,7 +3,7 @@
 import logging
 import signal
 from collections.abc import Callable
-from threading import Event
+from threading import Event, Thread
 
 from django.db import DatabaseError, connection
 
@@ -17,6 +17,7 @@ from orchestrator.retention.expiring import expire
 logger = logging.getLogger(__name__)
 
 SWEEP_S = 0.25
+SCORES_PAUSE_S = 2
 PAUSE_AFTER_ERROR_S = 1
 
 
@@ -44,7 +45,20 @@ def schedule(stop: Event) -> None:
             waking.wake(topics)
         return do_what_is_due()
 
+    # In a thread of its own, as a slow shadow model must not hold up the timers.
+    scores = Thread(target=follow_scores, args=[stop], name="scores")
+    scores.start()
     while not stop.is_set():
         # Each does one batch a turn, so none holds up the others, not even by failing.
         if not sum(surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire, tend_lanes)):
             stop.wait(SWEEP_S)
+    scores.join()
+
+
+def follow_scores(stop: Event) -> None:
+    from orchestrator.rollout.following import keep_up  # numpy takes a while to import
+
+    while not stop.is_set():
+        if not surviving(keep_up, stop):
+            stop.wait(SCORES_PAUSE_S)
+    connection.close()

@@ -81,7 +81,7 @@ def read_isolation_forest(archive: Archive, inputs: int, classes: int) -> Scorer
 
 
 def _scorer(forest: Forest, finish: Finish, explain: Transform) -> Scorer:
-    return Scorer(forest.sums, finish, explain, forest.sum_of_row if forest.outputs == 1 else None)
+    return Scorer(forest.sums, finish, explain, forest.sum_of_row if forest.outputs == 1 else None, forest.saw_missing)
 
 
 def _with_true_priors(finish: Finish, archive: Archive, classes: int) -> Finish:

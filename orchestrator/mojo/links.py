@@ -1,6 +1,6 @@
 """From a model's raw sums to probabilities and predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ class Scorer(NamedTuple):
     """Gives a column for each input, and a last for the baseline. They add up to a number that rises with the score."""
     sum_of_row: Callable[[bytes], float] | None = None
     """Where there is one sum: that of a row of packed doubles, without the cost of making arrays."""
+    saw_missing: Mapping[int, bool] = {}
 
 
 def no_single_score(matrix: Floats) -> Floats:

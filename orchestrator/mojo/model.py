@@ -69,6 +69,12 @@ class Model:
             return self.columns[-2]
         return None if self.category == "multinomial" else self.columns[-1]
 
+    @property
+    def trained_to_miss(self) -> dict[str, bool]:
+        """Whether an input was ever missing in training. Only a GBM or a DRF tells, and only of those that it uses."""
+        known = self._scorer.saw_missing if self.algorithm in ("gbm", "drf") else {}
+        return {self.inputs[position]: saw for position, saw in sorted(known.items())}
+
     def predict(self, rows: Sequence[Mapping[str, object]]) -> dict[str, list[Any]]:
         """Score rows; a key that is absent is a missing value. Where H2O has no answer, the answer is None."""
         if len(rows) == 1 and (answer := self._predict_alone(rows[0])):
@@ -79,7 +85,7 @@ class Model:
     @np.errstate(all="ignore")
     def _predict_alone(self, row: Mapping[str, object]) -> dict[str, list[Any]] | None:
         """The same answer without arrays, which cost a single row ten times its walk through the trees."""
-        _, finish, _, sum_of_row = self._scorer
+        finish, sum_of_row = self._scorer.finish, self._scorer.sum_of_row
         if sum_of_row is None:
             return None
         try:

@@ -34,6 +34,7 @@ ONLY_A_LEAF, INPUTS_MAX = b"\xff\xff", 0xFFFF
 LEFT_SIZE_WIDTH, SPLIT_KIND, LEFT_IS_LEAF, RIGHT_IS_LEAF = 0x03, 0x0C, 0x30, 0xC0
 NUMBER_SPLIT, SMALL_SET_SPLIT, LARGE_SET_SPLIT = 0, 8, 12
 MISSING_AGAINST_REST, MISSING_GOES_LEFT, MISSING_WAYS = 1, (2, 4), 6
+MISSING_WAS_SEEN = (1, 2, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Forest:
     outputs: int
     rounds: int
     files: tuple[str, ...]  # of the trees, in their order
+    saw_missing: dict[int, bool]  # for each input that a split reads, whether one did in training
 
     def sums(self, matrix: Floats) -> Floats:
         """For each row, the sum of the leaves that it reaches: one column for each output."""
@@ -83,7 +85,7 @@ def read_forest(archive: Archive, inputs: int, outputs: int) -> Forest:
             raise Damaged(f"{name} is not a valid tree") from None
     nodes, level_sets = np.frombuffer(unpacker.nodes, NODE), np.frombuffer(unpacker.level_sets, np.uint32)
     names = tuple(name for _, name in sorted(files.items()))
-    return Forest(nodes, level_sets, np.array(trees, np.uint32), outputs, rounds, names)
+    return Forest(nodes, level_sets, np.array(trees, np.uint32), outputs, rounds, names, unpacker.saw_missing)
 
 
 class _Unpacker:
@@ -92,6 +94,7 @@ class _Unpacker:
     def __init__(self, inputs: int) -> None:
         self.inputs = inputs
         self.nodes = bytearray()
+        self.saw_missing: dict[int, bool] = {}
         self.level_sets = bytearray(4 * NO_LEVEL_SET_WORDS)
 
     def add_tree(self, tree: bytes) -> tuple[int, int]:
@@ -120,6 +123,7 @@ class _Unpacker:
         flags, column, missing = read_header(tree, start)
         if column >= self.inputs or missing >= MISSING_WAYS:
             raise ValueError("not a split")
+        self.saw_missing[column] = self.saw_missing.get(column, False) or missing in MISSING_WAS_SEEN
         at, missing_goes_right = start + 4, missing not in MISSING_GOES_LEFT
         threshold, level_set = math.inf, 0
         if missing == MISSING_AGAINST_REST:

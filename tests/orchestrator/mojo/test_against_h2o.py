@@ -104,6 +104,12 @@ def test_scores_and_column_names_equal_those_of_h2o(table, tmp_path, algorithm, 
     assert_that_contributions_add_up(model, parameters)
 
 
+def test_a_forest_tells_which_inputs_were_ever_missing_in_its_training(table):
+    _, model = small_model(table, "drf", "fraud", {})
+
+    assert model.trained_to_miss == {"amount": True, "age": True, "noise": False, "channel": True, "shop": True}
+
+
 def assert_that_contributions_add_up(model, parameters):
     matrix = model.encode(UNSEEN_ROWS)
     if model.category == "multinomial" or {"binomial_double_trees", "missing_values_handling"} & set(parameters):
