@@ -26,6 +26,7 @@ from orchestrator.rules.topics import Production
 
 # An event's type and id.
 Name = tuple[str, str]
+COLUMNS = ("position", "type", "event_id", "time_us", "fields", "document", "logged_us", "emitter")
 # In one statement, as each batch asks: the fields that events are found by, and with no field, the types of document.
 INDEXED = "SELECT type, field FROM orchestrator_lookup UNION ALL SELECT type, NULL FROM orchestrator_filedtype"
 
@@ -58,24 +59,25 @@ class UndeliveredError(Exception):
 
 
 def log_events(
-    events: Sequence[Mapping[str, Any]], *, publish: bool = True, load: str | None = None
+    events: Sequence[Mapping[str, Any]], *, publish: bool = True, load: str | None = None, emitter: int | None = None
 ) -> list[Logged | Rejection]:
     """One result for each event. Those that are accepted commit together, with all that their messages start.
 
-    `load` names the open load that they are part of.
+    `load` names the open load that they are part of, and `emitter` the instance that emits them.
     """
     types = event_types()
     latest_us = latest_time_us()
-    return log_checked([check(sent, types, latest_us) for sent in events], publish=publish, load=load)
+    checked = [check(sent, types, latest_us) for sent in events]
+    return log_checked(checked, publish=publish, load=load, emitter=emitter)
 
 
 def log_checked(
-    checked: Sequence[Checked | Rejection], *, publish: bool = True, load: str | None = None
+    checked: Sequence[Checked | Rejection], *, publish: bool = True, load: str | None = None, emitter: int | None = None
 ) -> list[Logged | Rejection]:
     undelivered: dict[Name, Rejection] = {}
     while True:
         try:
-            return append(checked, publications() if publish else None, undelivered, load)
+            return append(checked, publications() if publish else None, undelivered, load, emitter)
         except UndeliveredError as error:
             undelivered |= error.reasons
 
@@ -113,6 +115,7 @@ def append(
     routes: Mapping[str, list[Route]] | None,
     undelivered: Mapping[Name, Rejection],
     load: str | None = None,
+    emitter: int | None = None,
 ) -> list[Logged | Rejection]:
     """Without `routes` the events are history: neither they nor what they derive is published."""
     log = stored.lock_log()
@@ -138,7 +141,7 @@ def append(
             results.append(Logged(log.position))
     if new:
         log.save(update_fields=["position"])
-        insert(new)
+        insert(new, emitter)
         first = new[0].event.position
         if load:
             loads.note_batch(load, first, log.position)
@@ -177,9 +180,10 @@ def repeat(item: Checked, logged: Event | int) -> Logged | Rejection:
     return refusal or Logged(logged.position, repeated=True)
 
 
-def insert(new: Sequence[Checked]) -> None:
-    rows = [(c.event.position, c.event.type, c.event.id, c.event.time_us, c.text, c.document) for c in new]
-    insert_rows(models.Event, ("position", "type", "event_id", "time_us", "fields", "document"), rows)
+def insert(new: Sequence[Checked], emitter: int | None = None) -> None:
+    origin = to_us(clock.now()), emitter
+    rows = [(c.event.position, c.event.type, c.event.id, c.event.time_us, c.text, c.document, *origin) for c in new]
+    insert_rows(models.Event, COLUMNS, rows)
     indexed = query(INDEXED)
     insert_keys([item.event for item in new], [lookup for lookup in indexed if lookup[1] is not None])
     filing.file(documents_in(new, {name for name, field in indexed if field is None}))

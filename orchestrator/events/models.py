@@ -22,6 +22,8 @@ class Event(models.Model):
     fields = models.TextField()
     # What the versions of a document share; null for a type with no identity.
     document = models.TextField(null=True)
+    logged_us = models.BigIntegerField(db_default=0, help_text="When it was appended, by the clock.")
+    emitter = models.BigIntegerField(null=True, help_text="The instance whose job logged it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["type", "event_id"], name="event_id")]

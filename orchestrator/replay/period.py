@@ -6,7 +6,8 @@ on which timers ran and people answered. The two lie years apart where a file wa
 
 from datetime import UTC, datetime
 
-from django.db.models import Exists, Max, Min, OuterRef, QuerySet
+from django.db.models import BigIntegerField, Max, Min, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from msgspec import Struct
 
 from bpmn.errors import NotFound, Rejection
@@ -57,7 +58,7 @@ def period_of(live: Side, draft: Side, start: datetime | None, end: datetime | N
     starts_within = starts_within.filter(**({"started_at__lt": end} if end else {}))
 
     quiet = Quiet.objects.filter(last__gte=OuterRef("position")).order_by("last").values("first")[:1]
-    published = events.exclude(Exists(Quiet.objects.filter(first__in=quiet, first__lte=OuterRef("position"))))
+    published = events.filter(position__lt=Coalesce(Subquery(quiet), END_US, output_field=BigIntegerField()))
     span = span_of(published if Quiet.objects.exists() else events)
     is_history = span is None and events.exists()
     if is_history or replays_live:

@@ -19,6 +19,6 @@ def events_of(job: Job) -> list[dict[str, Any]]:
 
 
 def log_all(events: list[dict[str, Any]], job: Job) -> None:
-    for number, result in enumerate(log_events(events), 1):
+    for number, result in enumerate(log_events(events, emitter=job.instance), 1):
         if isinstance(result, Rejection):
             raise Rejection(f"event {number} was refused: {result}")

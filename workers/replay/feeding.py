@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from bpmn.errors import Rejection
 from bpmn.feel import dumps, loads
 from orchestrator.events import log
-from orchestrator.events.declared import event_types, publications
+from orchestrator.events.declared import event_types
 from orchestrator.monitors import ticks
 from orchestrator.monitors.models import Monitor
 from orchestrator.replay.period import moment
@@ -20,7 +20,6 @@ Shape = tuple[object, ...]
 class Feeder:
     def __init__(self) -> None:
         self.types = {name: declared for name, declared in event_types().items() if not declared.is_derived}
-        self.routes = publications()
         self.fitting: set[Shape] = set()
         self.lacking: Counter[str] = Counter()
         """By type and field."""
@@ -35,14 +34,7 @@ class Feeder:
             for monitor in Monitor.objects.all():
                 ticks.log_time(monitor, batch[0].time_us)
             return
-        checked, routes = list(map(self.checked, batch)), None if batch[0].is_quiet else self.routes
-        undelivered: dict[log.Name, Rejection] = {}
-        while True:
-            try:
-                results = log.append(checked, routes, undelivered)
-                break
-            except log.UndeliveredError as error:
-                undelivered |= error.reasons
+        results = log.log_checked(list(map(self.checked, batch)), publish=not batch[0].is_quiet)
         self.refused.update(str(result) for result in results if isinstance(result, Rejection))
 
     def checked(self, recorded: Recorded) -> log.Checked:
@@ -70,7 +62,7 @@ def unfit(event: Recorded, invalid: InvalidEvent, fields: Mapping[str, object]) 
     which = f"the {event.type} of {moment(event.time_us):%Y-%m-%d %H:%M} UTC, at position {event.position}"
     if fields.get(invalid.field) is None:
         return (
-            f"the draft needs the field `{invalid.field}`, and {which}, lacks it; make it optional with a `?` after "
-            "its type, or replay a period in which events have it"
+            f"the draft needs the field `{invalid.field}`, and {which}, lacks it; declare it `optional`, "
+            "or replay a period in which events have it"
         )
     return f"the draft's declaration of `{invalid.field}` does not fit {which}; change it, or replay another period"
