@@ -15,15 +15,13 @@ from django.db import connection
 from django.utils.module_loading import import_string
 
 from bpmn.errors import Rejection
-from orchestrator.database.statements import session_of
 from webapp.commands import GC_THRESHOLD
+from webapp.connections import share_connections
 from webapp.monitoring.watching import be_watched
 
 PORT = 8000
 # A request that waits, for a verdict or a job, keeps its thread. They are started only as needed.
 THREADS_MAX = 256
-# For requests to share. One that waits gives its connection back meanwhile.
-CONNECTIONS_MAX = 20
 STOP_WITHIN_S = 10
 
 
@@ -111,30 +109,6 @@ def load_application(greeting: str, beside: str | None) -> Any:
         threading.Thread(target=import_string(beside), args=[stop], name="beside").start()
     print(greeting, flush=True)
     return application
-
-
-def share_connections() -> None:
-    """Else every thread that has ever answered a request would keep one, and PostgreSQL would run out."""
-    from workers.handlers import load_handlers
-
-    kept_by_workers = 0 if settings.REDIS_URL else len(load_handlers()) + 2
-    # The pool's own attempts to reconnect back off for minutes. Giving up early lets the next request try at once.
-    pool = {"min_size": 1, "max_size": CONNECTIONS_MAX + kept_by_workers, "timeout": 3, "reconnect_timeout": 2}
-    connection.close()
-    connection.settings_dict["CONN_MAX_AGE"] = 0
-    connection.settings_dict["OPTIONS"]["pool"] = pool
-    # Django has no setting for the check.
-    shared = connection.pool  # type: ignore[attr-defined]
-    shared._check = partial(check_connection, shared)
-
-
-def check_connection(pool: Any, taken: Any) -> None:
-    """After the database's restart all are broken, and the pool would pause ever longer between one and the next."""
-    try:
-        session_of(taken).ping()
-    except Exception:
-        pool.check()
-        raise
 
 
 def stop_with_server(stop: threading.Event) -> None:

@@ -2,9 +2,10 @@
 
 from base64 import b64decode
 
-from django.db import close_old_connections
+from django.db import OperationalError, close_old_connections
 from django.http import HttpRequest
 
+from orchestrator.database.statements import database
 from orchestrator.people.accounts import actor_with_token
 from orchestrator.people.actors import Actor
 
@@ -13,7 +14,7 @@ QUICK_BODY_DIGITS = 5
 
 
 def caller(request: HttpRequest) -> Actor | None:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() == "basic":
         try:
             token = b64decode(token).decode().partition(":")[2]
@@ -21,8 +22,21 @@ def caller(request: HttpRequest) -> Actor | None:
             return None
     elif scheme.lower() != "bearer":
         return None
-    actor = actor_with_token(token.strip())
+    actor = owner_of(token.strip())
     if len(request.META.get("CONTENT_LENGTH") or "") > QUICK_BODY_DIGITS:
         # The body is still to come, and a shared connection should not wait for it.
         close_old_connections()
     return actor
+
+
+def owner_of(token: str) -> Actor | None:
+    """As a call's first statement, it doubles as the check of a connection that was kept open."""
+    connection = database()
+    was_open = connection.connection is not None and not connection.in_atomic_block
+    try:
+        return actor_with_token(token)
+    except OperationalError:
+        if not was_open:
+            raise
+    connection.close()
+    return actor_with_token(token)

@@ -8,6 +8,8 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 
+from webapp.connections import kept_connection
+
 APIS = ("/api/", "/engine-rest/")
 FOR_BROWSERS = ("whitenoise.", "django.contrib.", "django.middleware.csrf.")
 
@@ -23,7 +25,12 @@ def handler_for_calls() -> WSGIHandler:
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-    response: Any = (calls if environ["PATH_INFO"].startswith(APIS) else pages)(environ, start_response)
+    response: Any
+    if environ["PATH_INFO"].startswith(APIS):
+        with kept_connection():
+            response = calls(environ, start_response)
+    else:
+        response = pages(environ, start_response)
     if getattr(response, "streaming", True):
         return response  # type: ignore[no-any-return]
     # Granian sends a list at once, and anything else piece by piece.

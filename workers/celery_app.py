@@ -1,6 +1,7 @@
 """Celery carries only the news that a topic has work. The jobs are rows, so an empty Redis loses nothing."""
 
 import logging
+import time
 from collections.abc import Collection
 from functools import cache
 from threading import Event, Thread, local
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 TASK = "casewright.work"
 SWEEP_S = 1
+# A topic whose message nobody takes is probably for outside workers. Asking Redis after each commit would be a waste.
+UNSERVED_AFTER_S, UNSERVED_LOOK_S = 1, 0.1
 TIMEOUTS = {"socket_timeout": 1, "socket_connect_timeout": 1}
 
 # Celery's fix-up for Django would connect to the database anew for every task.
@@ -44,14 +47,34 @@ def redis() -> Redis:
     return Redis.from_url(settings.REDIS_URL, **TIMEOUTS)
 
 
-def wake(topics: set[str]) -> None:
+class News:
     """One waiting message for a topic is enough, as its worker takes all that there is."""
-    try:
-        for topic in topics:
-            if not redis().llen(queue_of(topic)):
-                app.send_task(TASK, [topic], queue=queue_of(topic))
-    except (RedisError, OperationalError) as error:
-        logger.warning("Redis did not take the news of jobs; it will be repeated: %s", error)
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, tuple[object, float]] = {}
+        """By topic, the message that was last seen waiting, and since when."""
+        self._ignored_until: dict[str, float] = {}
+
+    def tell(self, topics: set[str]) -> None:
+        try:
+            for topic in topics:
+                self._tell(topic, time.monotonic())
+        except (RedisError, OperationalError) as error:
+            logger.warning("Redis did not take the news of jobs; it will be repeated: %s", error)
+
+    def _tell(self, topic: str, now: float) -> None:
+        if now < self._ignored_until.get(topic, 0):
+            return
+        seen, since = self._waiting.get(topic, (None, now))
+        if (message := redis().lindex(queue_of(topic), 0)) is None:
+            app.send_task(TASK, [topic], queue=queue_of(topic))
+        elif message != seen:
+            self._waiting[topic] = message, now
+        elif now - since > UNSERVED_AFTER_S:
+            self._ignored_until[topic] = now + UNSERVED_LOOK_S
+
+
+wake = News().tell
 
 
 class Runners(local):

@@ -14,7 +14,7 @@ from django.db import transaction
 from orchestrator.database import execute, query
 from orchestrator.people.accounts import ensure_user, issue_token
 from tests.support.servers import wait_until
-from webapp.server import CONNECTIONS_MAX
+from webapp.connections import CONNECTIONS_MAX
 
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
 
@@ -37,7 +37,7 @@ def test_the_first_request_after_a_restart_of_the_database_is_answered(served):
 
     query(f"SELECT pg_terminate_backend(pid) {OTHERS}")
 
-    assert [served.get("/healthz").status_code for _ in range(3)] == [200] * 3
+    assert [served.get(path).status_code for path in ["/api/instances/1", "/healthz"] * 3] == [404, 200] * 3
 
 
 def test_slow_uploads_leave_connections_for_others(served):

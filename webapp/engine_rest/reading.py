@@ -41,7 +41,7 @@ def with_length(request: HttpRequest) -> HttpRequest:
 
 def fields_of(request: HttpRequest) -> dict[str, Any]:
     """Those of the query and of the body, together."""
-    fields = single_values(request.GET)
+    fields = single_values(request.GET) if request.META.get("QUERY_STRING") else {}
     if request.content_type == "multipart/form-data":
         return fields | single_values(request.POST)
     if not request.body:

@@ -30,6 +30,7 @@ Json = dict[str, Any]
 SERVICES = (Role.SERVICE,)
 DESIGNERS = (Role.DESIGNER, Role.SERVICE)
 TASK_WORKERS = (Role.HANDLER, Role.LEAD, Role.PARTY, Role.SERVICE)
+BUSIEST = ("external-task/", "process-definition/")
 
 # Exactly this: with a charset, the JavaScript client leaves the body unparsed.
 JSON = "application/json"
@@ -94,7 +95,7 @@ def route(*addresses: str, roles: tuple[Role, ...] = SERVICES) -> Callable[[View
 
 def patterns() -> list[URLPattern | URLResolver]:
     """Grouped by their first part, so that few are tried; `task/count` comes before `task/<id>`."""
-    groups = defaultdict(list)
+    groups: dict[str, list[URLPattern]] = defaultdict(list, {first: [] for first in BUSIEST})
     for pattern in sorted(ENDPOINTS, key=lambda pattern: pattern.replace("<", "~")):
         first = "".join(pattern.partition("/")[:2])
         groups[first].append(path(pattern.removeprefix(first), serve, {"pattern": pattern}))

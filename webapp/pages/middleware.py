@@ -37,7 +37,7 @@ def upload_limit(respond: Handler) -> Handler:
 
     def handle(request: HttpRequest) -> HttpResponse:
         limits: Limits = settings.LIMITS
-        length = request.headers.get("Content-Length", "")
+        length = request.META.get("CONTENT_LENGTH") or ""
         if request.content_type == "multipart/form-data" and length.isdecimal():
             try:
                 limits.check("model_bytes", int(length) - limits.upload_bytes, "this upload")

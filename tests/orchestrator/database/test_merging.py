@@ -28,7 +28,7 @@ class Held:
 
     def queued(self, *lists):
         futures = [self.threads.submit(self.merged, items) for items in lists]
-        wait_until(lambda: [len(group.lists) for group in self.merged._latest.values()] == [len(lists)], "the callers")
+        wait_until(lambda: len(self.merged._next.lists) == len(lists), "the callers")
         self.go.set()
         return futures
 
@@ -46,6 +46,15 @@ def test_callers_who_come_during_a_run_share_the_next_and_each_gets_their_own_re
 
     assert [future.result() for future in futures] == [["B1", "A3"], ["A1"], ["C1"]]
     assert held.runs == [["first"], ["a1", "b1", "a3", "c1"]]
+
+
+def test_callers_who_were_together_wait_for_each_other(held, monkeypatch):
+    monkeypatch.setattr(merging, "BACK_WITHIN_S", 30)
+    [second] = held.queued(["second"])
+    held.first.result()
+
+    assert (held.merged(["first again"]), second.result()) == (["FIRST AGAIN"], ["SECOND"])
+    assert held.runs == [["first"], ["first again", "second"]]
 
 
 def test_when_a_run_fails_all_in_it_are_told_and_later_callers_are_served(held):
