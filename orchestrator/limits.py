@@ -2,27 +2,25 @@
 
 from dataclasses import dataclass
 
+from bpmn import limits
 from bpmn.errors import TooLarge
 
-MB = 2**20
+MB = limits.MB
 
 
 @dataclass(frozen=True)
-class Limits:
+class Limits(limits.Limits):
     upload_bytes: int = 20 * MB
     model_bytes: int = 200 * MB
-    variables_bytes: int = 4 * MB
     event_bytes: int = 1 * MB
     attachment_bytes: int = 50 * MB
     request_items: int = 10_000
     backlog: int = 100_000
-    steps: int = 100_000
-    items: int = 100_000
-    call_depth: int = 100
     tags: int = 8
     window_entries: int = 1_500_000
     future_seconds: int = 24 * 3600
     scenario_seconds: int = 60
+    drift_percent: int = 25
 
     def check(self, limit: str, found: int, what: str) -> None:
         allowed = getattr(self, limit)

@@ -1,6 +1,5 @@
 """What a step is handed by its caller."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 from bpmn.calendars import Calendar
@@ -18,11 +17,3 @@ class Catalog(Protocol):
     def find_decision(self, key: str, caller: int) -> Decision | None: ...
 
     def find_calendar(self, key: str, caller: int) -> Calendar | None: ...
-
-
-@dataclass(frozen=True)
-class Limits:
-    variables_bytes: int = 4 * 1024 * 1024
-    steps: int = 100_000
-    items: int = 100_000
-    call_depth: int = 100

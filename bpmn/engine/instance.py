@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from SpiffWorkflow import Workflow
 
-from bpmn.engine.context import Catalog, Limits
+from bpmn.engine.context import Catalog
 from bpmn.engine.effects import Effect
 from bpmn.engine.tokens import DONE, NEW, Token
+from bpmn.limits import Limits
 
 if TYPE_CHECKING:
     from bpmn.engine.specs.gateways import Arrivals

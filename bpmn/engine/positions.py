@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from bpmn.engine.context import Catalog, Limits
+from bpmn.engine.context import Catalog
 from bpmn.engine.effects import WaitKind
 from bpmn.engine.instance import Instance
 from bpmn.engine.snapshot import load
 from bpmn.feel import Variables
+from bpmn.limits import Limits
 
 
 class Position(Struct, frozen=True):

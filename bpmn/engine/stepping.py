@@ -17,7 +17,7 @@ from bpmn.engine.commands import (
     Start,
     ThrowError,
 )
-from bpmn.engine.context import Catalog, Limits
+from bpmn.engine.context import Catalog
 from bpmn.engine.effects import Effect
 from bpmn.engine.instance import Instance
 from bpmn.engine.snapshot import load, save
@@ -32,6 +32,7 @@ from bpmn.engine.surgery.nesting import pass_start
 from bpmn.engine.tokens import ARMED, WORKING, Fault, Token
 from bpmn.errors import Blocked, Conflict, NotFound, Rejection, TooLarge
 from bpmn.feel import Variables
+from bpmn.limits import Limits
 
 DEFAULT_LIMITS = Limits()
 

@@ -78,8 +78,7 @@ class Wave:
         self._loaded: dict[int, tuple[engine.Stepper, Shortener]] = {}
         self._spare_ids: list[int] = []
         self._called: dict[int, dict[int, InstanceRow]] = {}
-        limits = settings.LIMITS
-        self._limits = engine.Limits(limits.variables_bytes, limits.steps, limits.items, limits.call_depth)
+        self._limits = settings.LIMITS
 
     @cached_property
     def now(self) -> datetime:
