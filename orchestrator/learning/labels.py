@@ -77,6 +77,11 @@ class Labelled:
         names = ("positions", "ids", "times_us", "outcomes", "weights", "known_us")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
+    def as_in_traffic(self) -> Rows:
+        """As many rows, each picked as often as its weight says, for those who cannot take weights."""
+        totals = np.cumsum(self.weights)
+        return np.searchsorted(totals, (np.arange(len(self)) + 0.5) * totals[-1] / len(self))
+
     def without(self, unfit: NDArray[np.bool_], reason: str) -> "Labelled":
         if not unfit.any():
             return self

@@ -62,7 +62,7 @@ def start_part(stack: ExitStack) -> "Connection[Any, Any]":
             env={"DJANGO_SETTINGS_MODULE": "webapp.settings", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
             stdin=subprocess.DEVNULL,
             pass_fds=[its_end.fileno()],
-            start_new_session=True,
+            process_group=0,
         )
     stack.enter_context(pipe)
     stack.callback(process.wait)

@@ -98,3 +98,14 @@ def deployed_recipe(model: str) -> Recipe:
     if version is None:
         raise NotFound(unknown("model", model, (live.key for live in catalog.live(Kind.MODEL))))
     return recipe_in(deployed_rule_files(version.deployment.solution), model)
+
+
+def check_supplied(recipe: Recipe) -> None:
+    """A version that is registered must be able to run on the features that are deployed."""
+    live_sets = (found for live in catalog.live(Kind.RULES) for found in events.rules_of(live).feature_sets.values())
+    supplied = {name for found in live_sets if found.name == recipe.features.name for name in found.names}
+    if absent := [name for name in recipe.features.names if name not in {*supplied, *recipe.training.ignore}]:
+        raise Rejection(
+            f"the deployed features do not supply these inputs of the model: {', '.join(absent)}. "
+            "Deploy the rule file first, or write the model into the solution with --out and deploy them together"
+        )

@@ -27,14 +27,16 @@ class TrainingSet:
     def taken(self, rows: Rows) -> "TrainingSet":
         return TrainingSet(self.events.taken(rows), [column.taken(rows) for column in self.columns])
 
-    def scored_by(self, model: "Model") -> Floats:
+    def matrix_for(self, model: "Model") -> Floats:
         columns = {column.name: column for column in self.columns}
         if absent := [name for name in model.inputs if name not in columns]:
             raise Rejection(f"the features do not supply these inputs of the model: {', '.join(absent)}")
+        return np.column_stack([encoded(columns[name], model) for name in model.inputs])
+
+    def scored_by(self, model: "Model") -> Floats:
         if model.score_column is None:
             raise Rejection("the model has more than two classes, and so no one score")
-        matrix = np.column_stack([encoded(columns[name], model) for name in model.inputs])
-        return np.asarray(model.predict_matrix(matrix)[model.score_column], dtype=np.float64)
+        return np.asarray(model.predict_matrix(self.matrix_for(model))[model.score_column], dtype=np.float64)
 
 
 def encoded(column: Column, model: "Model") -> Floats:

@@ -1,16 +1,19 @@
-"""`casewright train`: a table in, an H2O model out."""
+"""`casewright train`: a table or a solution in, an H2O model out."""
 
 import json
 import signal
 import sys
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, get_args
 
 import click
 
+from orchestrator.rules.training import Algorithm, Unlabelled
 from orchestrator.tables import Spelling
 from webapp.commands.options import spelling_options
-from workers.training import ALGORITHMS, Report, train
+from workers.training.job import Report, train
 
 
 def parse_parameters(_context: click.Context, _option: click.Parameter, settings: tuple[str, ...]) -> dict[str, object]:
@@ -26,12 +29,25 @@ def parse_parameters(_context: click.Context, _option: click.Parameter, settings
     return parameters
 
 
+def parse_time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        moment = None if text is None else datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            f"wanted a time such as 2027-01-31 or 2027-01-31T12:00+01:00, but got {text}"
+        ) from None
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
 @click.command("train")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--target", metavar="COLUMN", help="What to predict. Two values, or text, make it a classification.")
-@click.option("--out", required=True, metavar="MODEL.zip", type=click.Path(path_type=Path), help="The model to write.")
-@click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="gbm", show_default=True)
+@click.argument("source", metavar="FILE|SOLUTION")
+@click.option(
+    "--target", metavar="COLUMN", help="FILE: what to predict. Two values, or text, make it a classification."
+)
+@click.option("--out", metavar="MODEL.zip", type=click.Path(path_type=Path), help="The model to write.")
+@click.option("--algorithm", type=click.Choice(get_args(Algorithm)), help="By default the solution's, or gbm.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Do not learn from this column. Repeatable.")
+@click.option("--trust", multiple=True, metavar="COLUMN", help="This column is no leak of the label. Repeatable.")
 @click.option(
     "--set",
     "parameters",
@@ -41,24 +57,55 @@ def parse_parameters(_context: click.Context, _option: click.Parameter, settings
     help="One of H2O's parameters, such as ntrees=300. Repeatable.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=1, metavar="N", help="For every random choice.")
+@click.option("--cluster", metavar="URL", envvar="CASEWRIGHT_H2O_URL", help="A running H2O cluster to train on.")
+@click.option("--model", metavar="NAME", help="SOLUTION: which model, if it has several.")
+@click.option("--features", metavar="NAME", help="SOLUTION: which feature set, if it has several.")
+@click.option("--from", "since", metavar="TIME", callback=parse_time, help="SOLUTION: only events from this time on.")
+@click.option("--until", metavar="TIME", callback=parse_time, help="SOLUTION: only events before this time.")
+@click.option("--known-by", metavar="TIME", callback=parse_time, help="SOLUTION: only labels known by this time.")
+@click.option("--unlabelled", type=click.Choice(get_args(Unlabelled)), help="SOLUTION: a mature event with no label.")
+@click.option("--maturity", metavar="P30D", help="SOLUTION: the age by which a fraud has its label.")
+@click.option("--validation", metavar="P7D", help="SOLUTION: the last stretch, to measure on. By default a fifth.")
+@click.option("--gap", metavar="P7D", help="SOLUTION: left out before that. By default what a label usually takes.")
+@click.option("--served", is_flag=True, help="SOLUTION: take the features that decisions got; do not recompute.")
+@click.option("--export", metavar="SET.parquet", type=click.Path(path_type=Path), help="SOLUTION: only write its set.")
 @spelling_options
-def command(
-    file: Path,
-    target: str | None,
-    out: Path,
-    algorithm: str,
-    ignore: tuple[str, ...],
-    parameters: dict[str, object],
-    seed: int,
-    spelling: Spelling,
-) -> None:
-    """Train a model on the table FILE with H2O, and measure it on a fifth of the rows, which it does not learn from."""
+def command(source: str, target: str | None, spelling: Spelling, **options: Any) -> None:
+    """Train a model with H2O, and measure it on rows that it does not learn from.
+
+    Given a table, it writes the model to --out. Given a solution, it learns from the log's features and labels, and
+    registers a version that is not live yet.
+    """
     # By default SIGTERM ends Python on the spot, which would leave the JVM running.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    click.echo(f"Training {algorithm} on {file}...", err=True)
-    report = train(
-        file, target, out, algorithm=algorithm, ignore=ignore, parameters=parameters, seed=seed, spelling=spelling
-    )
+    is_table = Path(source).is_file() and not source.lower().endswith((".zip", ".yaml", ".yml"))
+    if target is None and not is_table:
+        import django
+
+        django.setup()
+        from webapp.commands.train_solution import train_solution
+
+        train_solution(source, **options)
+    elif not is_table:
+        raise click.UsageError(f"--target is for a table, and {source} is not a file that holds one")
+    else:
+        train_table(Path(source), target, spelling, **options)
+
+
+def train_table(
+    file: Path, target: str | None, spelling: Spelling, out: Path | None, algorithm: str | None, **options: Any
+) -> None:
+    own = {name: options.pop(name) for name in ("ignore", "trust", "parameters", "seed", "cluster")}
+    if given := [option.opts[0] for option in command.params if options.get(str(option.name))]:
+        raise click.UsageError(f"{given[0]} is for a solution, and {file} is a table")
+    if algorithm == "search":
+        raise click.UsageError("a search is for a solution; for a table, choose one algorithm")
+    if out is None:
+        raise click.UsageError("name the model to write, with --out MODEL.zip")
+    click.echo(f"Training {algorithm or 'gbm'} on {file}...", err=True)
+    report = train(file, target, out, algorithm=algorithm or "gbm", spelling=spelling, **own)
+    for leak in report.suspects:
+        click.echo(f"Warning: {leak}. Leave it out with --ignore, unless it is known before the outcome", err=True)
     click.echo("\n".join(describe(report, out)))
 
 

@@ -1,6 +1,17 @@
-"""Training with H2O, in a JVM that lives for one job. Needs Java and the `train` extra, but not Django."""
+"""Training with H2O, on a table (`job`) or on the log (`from_log`, `runs`). It needs the `train` extra.
 
-from workers.training.algorithms import ALGORITHMS
-from workers.training.job import Report, train
+Training on a table needs no Django, and the scheduler needs no numpy. So `train` is imported on first use.
+"""
 
-__all__ = ["ALGORITHMS", "Report", "train"]
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workers.training.job import train as train
+
+
+def __getattr__(name: str) -> object:
+    if name != "train":
+        raise AttributeError(name)
+    from workers.training.job import train
+
+    return train

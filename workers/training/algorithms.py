@@ -30,6 +30,15 @@ ALGORITHMS = {
     "glm": Algorithm("H2OGeneralizedLinearEstimator", {}),
     "isolation-forest": Algorithm("H2OIsolationForestEstimator", {"ntrees": 100} | _TREES),
 }
+# What a search tries.
+CANDIDATES: tuple[tuple[str, dict[str, object]], ...] = (
+    ("gbm", {"max_depth": 3}),
+    ("gbm", {"max_depth": 5}),
+    ("gbm", {"max_depth": 8}),
+    ("drf", {}),
+    ("glm", {}),
+    ("isolation-forest", {}),
+)
 # The job sets these itself, or they name things in a cluster that lasts only as long as the job.
 RESERVED = frozenset(
     {"self", "model_id", "seed", "response_column", "validation_response_column", "ignored_columns", "checkpoint"}
@@ -54,7 +63,7 @@ def make_estimator(algorithm: str, parameters: Mapping[str, object], dataset: Da
     class_defaults = chosen.class_defaults if dataset.target and dataset.target.levels else {}
     estimator_class = getattr(estimators, chosen.estimator)
     known = set(signature(estimator_class.__init__).parameters) - RESERVED
-    estimator = estimator_class(model_id="casewright", seed=seed)
+    estimator = estimator_class(seed=seed)
     for name, value in {**chosen.defaults, **class_defaults, **parameters}.items():
         if name not in known:
             hint = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, n=1, cutoff=0.75))

@@ -1,5 +1,6 @@
-"""A one-node H2O cluster that only this process can use."""
+"""An H2O cluster to train on: one node that only this process can use, or one that the user runs."""
 
+import json
 import secrets
 import shutil
 import signal
@@ -8,10 +9,12 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from bpmn.errors import Rejection
 
@@ -34,6 +37,42 @@ def find_java() -> str:
     raise Rejection(f"training needs {JAVA_WANTED}, but there is no java on the PATH. Scoring needs none.")
 
 
+def check_tools(url: str | None) -> None:
+    """Say what is missing before the slow part."""
+    h2o_jar()
+    if not url:
+        find_java()
+
+
+def cluster_at(url: str | None) -> AbstractContextManager[Path]:
+    return borrowed_cluster(url) if url else running_cluster()
+
+
+@contextmanager
+def borrowed_cluster(url: str) -> Iterator[Path]:
+    """As `running_cluster`. It is left running, without anything whose name begins with the folder's."""
+    from h2o.exceptions import H2OError
+
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or not parts.port:
+            raise ValueError(url)
+    except ValueError:
+        raise Rejection(
+            "an H2O cluster's address looks like http://HOST:54321 or https://USER:PASSWORD@HOST:443"
+        ) from None
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    with TemporaryDirectory(prefix="casewright-h2o-") as name, ExitStack() as stack:
+        try:
+            session = stack.enter_context(_connection(address, login)).session_id
+        except H2OError as error:
+            reason = "it refused the user or the password" if "401" in str(error) else "no H2O answers there"
+            raise Rejection(f"cannot train on the cluster at {address}: {reason}") from None
+        with _watchdog(Path(name), address=address, login=login, session=session):
+            yield Path(name)
+
+
 @contextmanager
 def running_cluster() -> Iterator[Path]:
     """Inside, the `h2o` package is connected. It holds its connection globally, so: one cluster at a time.
@@ -47,7 +86,10 @@ def running_cluster() -> Iterator[Path]:
                 _command(folder, password), cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
         try:
-            with _watchdog(jvm, folder), _connection(_wait_for_address(jvm, folder), password):
+            with (
+                _watchdog(folder, jvm=jvm.pid),
+                _connection(f"http://{_wait_for_address(jvm, folder)}", (USER, password)),
+            ):
                 yield folder
         finally:
             jvm.kill()  # it holds nothing worth a clean shutdown
@@ -56,14 +98,19 @@ def running_cluster() -> Iterator[Path]:
 
 
 @contextmanager
-def _watchdog(jvm: subprocess.Popen[bytes], folder: Path) -> Iterator[None]:
+def _watchdog(folder: Path, **cluster: object) -> Iterator[None]:
     """After `kill -9` none of our code runs, and the JVM would stay, with a copy of the user's rows."""
-    command = [sys.executable, "-I", str(WATCHDOG), str(jvm.pid), str(folder)]
+    command = [sys.executable, "-I", str(WATCHDOG), str(folder)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        assert watchdog.stdin
+        watchdog.stdin.write(json.dumps(cluster).encode())
+        watchdog.stdin.flush()
         try:
             yield
         finally:
-            watchdog.kill()
+            # Our own JVM we stop ourselves. On another's cluster it cleans up now, as its input is closed.
+            if "jvm" in cluster:
+                watchdog.kill()
 
 
 def _command(folder: Path, password: str) -> list[str]:
@@ -93,14 +140,14 @@ def _wait_for_address(jvm: subprocess.Popen[bytes], folder: Path) -> str:
 
 
 @contextmanager
-def _connection(address: str, password: str) -> Iterator[None]:
+def _connection(address: str, login: tuple[str, str] | None) -> Iterator[Any]:
     import h2o
 
     # It would warn of a proxy, which it does not use for this address, and print that the pinned release is old.
     with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
-        connection = h2o.connect(url=f"http://{address}", auth=(USER, password), verbose=False)
+        connection = h2o.connect(url=address, auth=login, verbose=False)
     h2o.no_progress()
     try:
-        yield
+        yield connection
     finally:
         connection.close()

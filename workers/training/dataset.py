@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpmn.errors import Finding, InvalidFiles, Rejection
+from orchestrator.learning.columns import Column
 from orchestrator.tables import BadRow, Kind, Table
 
 HELD_OUT_EVERY = 5
@@ -20,35 +21,22 @@ NEGATIVE_AND_POSITIVE = (("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    """Numbers, or for a category the position of each row's level. NaN is missing."""
-
-    name: str
-    values: NDArray[np.float64]
-    levels: tuple[str, ...] | None
-
-    def reordered(self, levels: list[str]) -> "Column":
-        position = {level: float(at) for at, level in enumerate(levels)}
-        moved = np.array([*(position[level] for level in self.levels or ()), math.nan])
-        return Column(self.name, moved[np.nan_to_num(self.values, nan=-1).astype(np.intp)], tuple(levels))
-
-
-@dataclass(frozen=True, eq=False)
 class Dataset:
     inputs: list[Column]
     target: Column | None
     training_rows: NDArray[np.intp]
     held_out_rows: NDArray[np.intp]
     left_out: dict[str, str]  # columns, each with the reason
-    unlabelled_rows: int
+    unlabelled_rows: int = 0
+    weights: NDArray[np.float64] | None = None
 
 
 def read_dataset(
     table: Table, target: str | None, *, ignore: Collection[str] = (), classify: bool = False, seed: int = 1
 ) -> Dataset:
     """`classify` takes a numeric target as classes even where it has more than two values."""
-    target = None if target is None else _column_named(table, target)
-    ignored = {_column_named(table, name) for name in ignore} - {target}
+    target = None if target is None else column_named(table, target)
+    ignored = {column_named(table, name) for name in ignore} - {target}
     kinds = {name: kind for name, kind in table.guess_kinds().items() if name not in ignored}
     left_out = {name: f"is a {kind}" for name, kind in kinds.items() if kind not in ("number", "string", "boolean")}
     if target in left_out:
@@ -56,7 +44,7 @@ def read_dataset(
     columns = _read_columns(table, {name: kind for name, kind in kinds.items() if name not in left_out})
 
     labels = None if target is None else _as_target(columns.pop(target), classify)
-    left_out |= {name: reason for name, column in columns.items() if (reason := _uselessness(column))}
+    left_out |= {name: reason for name, column in columns.items() if (reason := uselessness(column))}
     inputs = [column for name, column in columns.items() if name not in left_out]
     if not inputs:
         raise Rejection(f"{table.name} has no column to learn from")
@@ -67,7 +55,7 @@ def read_dataset(
     return Dataset(inputs, labels, training, held_out, left_out, int(np.isnan(strata).sum()))
 
 
-def _column_named(table: Table, name: str) -> str:
+def column_named(table: Table, name: str) -> str:
     if (column := table.find(name)) is None:
         raise Rejection(f"{table.name} has no column {name}; found {', '.join(table.columns)}")
     return column
@@ -119,7 +107,7 @@ def _as_target(column: Column, classify: bool) -> Column:
     return column.reordered([names[at] for at in np.argsort(-counts, kind="stable")])
 
 
-def _uselessness(column: Column) -> str | None:
+def uselessness(column: Column) -> str | None:
     if len(np.unique(column.values)) < 2:
         return "never varies"
     if column.levels and len(column.levels) == len(column.values):

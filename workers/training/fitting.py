@@ -2,7 +2,10 @@
 
 import math
 import re
+import time
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +16,7 @@ from zlib import crc32
 import numpy as np
 
 from bpmn.errors import Rejection
+from orchestrator.learning.columns import Column
 from workers.training.dataset import Dataset
 
 # Ours, and H2O's, name for each.
@@ -27,16 +31,24 @@ METRICS = {
     "mean anomaly score": "mean_normalized_score",
 }
 REGRESSION_ONLY = ("RMSE", "R squared")
+WEIGHTS = "(weight)"
+POLL_S = 0.1
 
 
-def fit(estimator: Any, dataset: Dataset, scratch: Path | None = None) -> tuple[bytes, dict[str, float]]:
-    """The MOJO, and its metrics on the held-out rows."""
+def fit(
+    estimator: Any, dataset: Dataset, scratch: Path | None = None, progress: Callable[[float], None] = lambda _: None
+) -> tuple[bytes, dict[str, float]]:
+    """The MOJO, and its metrics on the held-out rows. What it makes in the cluster is named after `scratch`."""
     from h2o.exceptions import H2OError, H2OJobCancelled
 
     with TemporaryDirectory(prefix="casewright-rows-", dir=scratch) as folder, warnings.catch_warnings(action="ignore"):
         try:
-            training, held_out = _send(dataset, Path(folder) / "rows.csv")
-            performance = _train(estimator, dataset, training, held_out)
+            name = f"{scratch.name if scratch else ''}{Path(folder).name}"
+            if estimator.algo == "isolationforest":
+                dataset = replace(dataset, weights=None)  # it takes none
+            training, held_out = _send(dataset, Path(folder) / "rows.csv", name)
+            estimator.model_id = f"{name}-model"
+            performance = _train(estimator, dataset, training, held_out, progress)
             if not estimator.have_mojo:
                 raise Rejection("H2O cannot export a model that has these parameters, such as interactions")
             mojo = Path(estimator.download_mojo(folder)).read_bytes()
@@ -47,14 +59,19 @@ def fit(estimator: Any, dataset: Dataset, scratch: Path | None = None) -> tuple[
     return _without_traces(mojo), _metrics(performance, dataset)
 
 
-def _send(dataset: Dataset, file: Path) -> tuple[Any, Any]:
+def _send(dataset: Dataset, file: Path, name: str) -> tuple[Any, Any]:
     """The file holds numbers only, and the names follow, so H2O's parser has nothing to guess or misread."""
     import h2o
 
     columns = dataset.inputs if dataset.target is None else [*dataset.inputs, dataset.target]
+    if dataset.weights is not None:
+        columns = [*columns, Column(WEIGHTS, dataset.weights, None)]
     rows = np.concatenate((dataset.training_rows, dataset.held_out_rows))
     np.savetxt(file, np.column_stack([column.values[rows] for column in columns]), fmt="%.17g", delimiter=",")
-    frame = h2o.import_file(str(file), header=-1, sep=",", col_types=["numeric"] * len(columns))
+    # In two steps, as `upload_file` would leave the text under a name of H2O's if it were interrupted.
+    h2o.api(f"POST /3/PostFile?destination_frame={name}-text", filename=str(file))
+    frame = h2o.H2OFrame()
+    frame._parse(f"{name}-text", f"{name}-rows", header=-1, separator=",", column_types=["numeric"] * len(columns))
     for position, column in enumerate(columns):
         if column.levels:
             used = np.unique(column.values[rows])
@@ -64,18 +81,31 @@ def _send(dataset: Dataset, file: Path) -> tuple[Any, Any]:
     return frame[: len(dataset.training_rows), :], frame[len(dataset.training_rows) :, :]
 
 
-def _train(estimator: Any, dataset: Dataset, training: Any, held_out: Any) -> Any:
+def _train(estimator: Any, dataset: Dataset, training: Any, held_out: Any, progress: Callable[[float], None]) -> Any:
     """Gives H2O's measurements on the held-out rows."""
-    if dataset.target is None:
-        return estimator.train(training_frame=training).model_performance(held_out)
-    target: str | None = dataset.target.name
-    if estimator.algo == "isolationforest":
+    import h2o
+
+    target = dataset.target.name if dataset.target else None
+    if target and estimator.algo == "isolationforest":
         # It learns without the labels; they only measure it and set its threshold.
         estimator.validation_response_column = target
         training, target = training.drop(target), None
     if getattr(estimator, "calibrate_model", False):
         estimator.calibration_frame = held_out
-    return estimator.train(y=target, training_frame=training, validation_frame=held_out).model_performance(valid=True)
+    if dataset.weights is not None:
+        estimator.weights_column = WEIGHTS
+    estimator.start(None, target, training, validation_frame=held_out if dataset.target else None)
+    while (job := h2o.api(f"GET /3/Jobs/{estimator._job.job_key}")["jobs"][0])["status"] in ("CREATED", "RUNNING"):
+        progress(job["progress"])
+        time.sleep(POLL_S)
+    estimator.join()
+    return estimator.model_performance(valid=True) if dataset.target else estimator.model_performance(held_out)
+
+
+def importances(estimator: Any) -> dict[str, float]:
+    """Shares that add up to 1. A GLM has one for each level of a category, and an isolation forest has none."""
+    table = estimator._model_json["output"].get("variable_importances")
+    return {name: share for name, *_, share in table.cell_values if isinstance(share, float)} if table else {}
 
 
 def _metrics(performance: Any, dataset: Dataset) -> dict[str, float]:
