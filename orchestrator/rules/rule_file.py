@@ -37,6 +37,7 @@ from orchestrator.rules.topics import (
     read_post,
     read_production,
 )
+from orchestrator.rules.training import Training, read_training
 from orchestrator.rules.windows import Window
 
 T = TypeVar("T")
@@ -68,6 +69,8 @@ class RuleFile:
     rule_set: RuleSet | None
     """None if it derives nothing."""
     warnings: list[Finding]
+    training: dict[str, Training]
+    """By the model's name."""
     lanes: dict[str, Lane]
     """By Kafka topic."""
 
@@ -107,6 +110,7 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     required = [] if "consume" in root.entries() else ["events"]
     optional = ["events", "timezone", "windows", "features", "publish", "consume", "rules", "parameters", "functions"]
     optional += ["documents", "lanes"]
+    optional += ["training"]
     sections = root.options(required, optional[len(required) :])
 
     def read_each(section: str, read: Callable[[Entry], T]) -> dict[str, T]:
@@ -140,12 +144,15 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     types = planner.types
     count_arguments(chain(*rules.values()), functions)
     feature_sets = read_each("features", lambda entry: read_feature_set(entry, Planner(types, windows, parameters)))
+    training = read_each("training", lambda entry: read_training(entry, feature_sets))
     routes = read_each("publish", lambda entry: read_routes(entry, types))
     consumed = read_each("consume", lambda entry: read_consumed(entry, types))
     derives = any(known.is_derived for known in types.values())
     rule_set = tabulate(rules, types, planner.streams(), zone, functions) if derives else None
     warnings = [Finding(file, why, row.rule, row.line) for row, why in idle_rows(rules)]
-    return with_keys(RuleFile(types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings, lanes))
+    return with_keys(
+        RuleFile(types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings, training, lanes)
+    )
 
 
 def read_functions(entry: Entry | None, taken: set[str]) -> tuple[str, ...]:
