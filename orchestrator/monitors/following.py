@@ -20,7 +20,7 @@ from orchestrator.rules.batches import CLOCK, run_batch
 from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.evaluator import Evaluator
 from orchestrator.rules.firing import id_for
-from orchestrator.rules.recent import Timer
+from orchestrator.rules.recent import Timer, position_of
 
 # A batch is as large as takes about this long, well within a lease.
 BATCH_S = 2
@@ -50,7 +50,9 @@ class Follower:
         events = [event for event in events if event.type != CLOCK or event.fields["rules"] == monitor.key]
         timers = past.timers_before(max(event.time_us for event in events), self.timers_max) if events else []
         held = loads.held_between(monitor.position, last) if events else set()
-        untaken = run_batch(evaluator, events, unfired(timers), settings.LIMITS.window_entries, held)
+        found = past.found_by_reruns(last)
+        taken = sorted(events + found, key=position_of) if found else events
+        untaken = run_batch(evaluator, taken, unfired(timers), settings.LIMITS.window_entries, held)
         changes: dict[str, object] = {"position": untaken.position - 1 if untaken else last}
         if any(event.type != CLOCK for event in events):
             changes["fed_at"] = clock.now()

@@ -25,6 +25,7 @@ class Takeover(models.Model):
     monitor = models.ForeignKey(Monitor, models.CASCADE, related_name="takeovers")
     version = models.OneToOneField(Version, models.CASCADE, related_name="+")
     position = models.BigIntegerField()
+    reruns = models.JSONField(default=dict, help_text="How far those of this version have come that have not ended.")
 
 
 class PendingTimer(models.Model):

@@ -56,13 +56,22 @@ class MonitorPast:
         found = list(entries)
         derived = [event.position for event, _ in found if event.type in self.derived]
         sql = "SELECT position, place FROM orchestrator_derivation WHERE position = ANY(%s) AND monitor_id + 0 = %s"
-        places = dict(query(sql, derived, self.monitor)) if derived else {}
+        rows = query(sql, derived, self.monitor) if derived else []
+        # What a rerun has found is seen from its position on, as an event from outside is.
+        places = {position: place for position, place in rows if place != position << SHIFT}
         seen = [
             (at_place(event, places.get(event.position) or event.position << SHIFT), document)
             for event, document in found
             if event.position in places or event.position <= self.position
         ]
         return sorted(seen, key=lambda entry: entry[0].position)
+
+    def found_by_reruns(self, last: int) -> list[Event]:
+        """Up to that position. Only those have places that the monitor has not come to."""
+        sql = "SELECT position FROM orchestrator_derivation WHERE monitor_id = %s AND place >= %s AND place <= %s"
+        rows = query(sql, self.monitor, (self.position + 1) << SHIFT, last << SHIFT)
+        found = stored.at_positions([position for (position,) in rows]) if rows else []
+        return [event for event in found if event.type in self.derived]
 
     def positions_of(self, places: Collection[int]) -> dict[int, int]:
         """In the log, of events that it has taken or derived."""

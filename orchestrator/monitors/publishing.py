@@ -18,11 +18,18 @@ from orchestrator.rules.rule_file import Route
 def publish(monitor: Monitor, new: Sequence[log.Checked], quiet: bool) -> None:
     """`quiet` says that the batch was loaded as history."""
     routes = publications() if new else {}
-    if outgoing := without_history([item for item in new if item.event.type in routes], quiet):
+    send(monitor, without_history([item for item in new if item.event.type in routes], quiet))
+
+
+def send(monitor: Monitor, items: Sequence[log.Checked]) -> list[log.Checked]:
+    """Returns those that had somewhere to go."""
+    routes = publications() if items else {}
+    if outgoing := [item for item in items if item.event.type in routes]:
         log.send_records(outgoing, routes)
         deliveries.add([item.event for item in outgoing], routes)
         for event, reason in send_messages(outgoing, routes):
             set_aside(event, RuleFailure.Step.MESSAGE, reason, monitor.id)
+    return outgoing
 
 
 def without_history(items: list[log.Checked], quiet: bool) -> list[log.Checked]:

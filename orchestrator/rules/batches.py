@@ -24,13 +24,18 @@ def run_batch(
 ) -> Event | None:
     """Returns the first event that was not taken, if the evaluator has fired as many timers as it may.
 
-    The events at the `held` positions do not move the clock.
+    The events at the `held` positions do not move the clock. Nor do the file's own, which a rerun has found.
     """
     evaluator.resume(timers)
-    prepare(evaluator, [event for event in events if event.type != CLOCK], timers)
+    found = {name: known for name, known in evaluator.rules.types.items() if known.is_derived}
+    prepare(evaluator, [event for event in events if event.type != CLOCK and event.type not in found], timers)
+    documents = (found[event.type].document(event) for event in events if event.type in found)
+    evaluator.recent.load_versions(set(filter(None, documents)))
     untaken = None
     for event in events:
-        if event.position in held:
+        if event.type in found:
+            evaluator.note(event)
+        elif event.position in held:
             if event.type != CLOCK:
                 evaluator.take_at(event, event.position, is_held=True)
         elif not (evaluator.advance(event.time_us) if event.type == CLOCK else evaluator.take(event)):

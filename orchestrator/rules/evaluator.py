@@ -95,6 +95,14 @@ class Evaluator:
         if work := self._see(event, is_held):
             self._work_off(work, event, is_held)
 
+    def note(self, found: Event) -> None:
+        """One of its own events, which a rerun has derived. That has also done all that follows from it."""
+        self.position = found.position << SHIFT
+        event = Event(found.type, found.id, found.time_us, found.fields, self.position)
+        self._remember(event)
+        if self.rules.types[event.type].identity:
+            self._replace_versions(event)
+
     def try_again(self, rule: str, trigger: Event) -> None:
         """After it failed. It still fires at most once."""
         for table in self.rules.tables.get(trigger.type, ()):
@@ -179,7 +187,7 @@ class Evaluator:
                 pending += self._evaluate_later(item.table, item.trigger, item.now_us, again=True)
             elif self.is_wary and self.recent.has(item.event.type, item.event.id):
                 continue
-            elif not is_suppressed(item, self.rules, self.series_at):
+            elif self._admits(item):
                 self.position = item.event.position = self.position + 1
                 self.derived.append(item)
                 self.recent.derived.add((item.event.type, item.event.id))
@@ -187,6 +195,9 @@ class Evaluator:
         self.failures.append(
             Failure("", origin, f"it caused more than {CASCADE_MAX:,} evaluations; the rest were left")
         )
+
+    def _admits(self, item: Derived) -> bool:
+        return not is_suppressed(item, self.rules, self.series_at)
 
     def _see(self, event: Event, is_held: bool) -> list[Work]:
         """Put it into the windows, and evaluate all its rules on that one state."""

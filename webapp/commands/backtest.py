@@ -13,7 +13,7 @@ from django.conf import settings
 from bpmn.errors import NotFound
 from bpmn.feel import to_json
 from orchestrator.catalog.models import Kind
-from orchestrator.ingestion import Source, as_logged, lay_out
+from orchestrator.ingestion import Source, as_logged, lay_out, open_events
 from orchestrator.rules import EventType, RuleFile, read_rules
 from orchestrator.rules.evaluator import Failure
 from orchestrator.rules.event_types import merged_types
@@ -22,7 +22,7 @@ from orchestrator.rules.firing import Derived
 from orchestrator.rules.replay import Backtest, Replay
 from orchestrator.rules.times import END_US, from_us, to_us
 from orchestrator.solutions.files import Solution, find_solution, kind_of
-from orchestrator.tables import Spelling, open_table
+from orchestrator.tables import Spelling
 from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options
 from webapp.commands.options import spelling_options
 from workers.rule_functions import functions_in
@@ -50,13 +50,13 @@ def command(
     rule_files = rules_in(found, solution)
     types = merged_types(known for rules in rule_files for known in rules.event_types.values())
     rule_sets = [rules.rule_set for rules in rule_files if rules.rule_set]
-    until_us = END_US if until is None else time_in(until, rule_sets[0].zone)
+    until_us = END_US if until is None else time_in(until, rule_sets[0].zone, "--until")
     replays = [Replay(rules, functions_in(found.files, rules), settings.LIMITS.event_bytes) for rules in rule_sets]
     reporter = Reporter()
     with ExitStack() as stack:
         sources = []
         for file in files:
-            table = open_table(file, spelling)
+            table = open_events(file, spelling, types, type_name, mapping.values())
             layout = lay_out(table, types, type_name, mapping)
             reporter.say(introduction(table, layout))
             sources.append(stack.enter_context(closing(Source(table, layout, reporter.about(file)))))
@@ -82,11 +82,11 @@ def rules_in(solution: Solution, name: str) -> list[RuleFile]:
     return found
 
 
-def time_in(text: str, zone: ZoneInfo) -> int:
+def time_in(text: str, zone: ZoneInfo, option: str) -> int:
     try:
         return to_us(as_date_time(text, zone))
     except UnfitError as wanted:
-        raise click.BadParameter(f"must be {wanted}; found {text!r}", param_hint="--until") from None
+        raise click.BadParameter(f"must be {wanted}; found {text!r}", param_hint=option) from None
 
 
 def write(

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Max
-
 from bpmn.diagram.model import Job, Message, Signal
-from bpmn.dmn.records import evaluations_in, record_of
 from bpmn.errors import Rejection
 from bpmn.feel import NOW, to_text
 from bpmn.feel.temporal import add_months
@@ -20,7 +17,6 @@ from orchestrator.processes.task_audiences import read_audience
 from workers.handlers import BpmnError
 from workers.scenarios.cells import Cell, Mismatch
 from workers.scenarios.names import Names, says_nothing
-from workers.scenarios.results import Decided
 from workers.scenarios.scene import Scene, W, place_of
 from workers.scenarios.script import Place
 from workers.scenarios.sheet import Step
@@ -160,12 +156,7 @@ def checked(moment: datetime, cell: Cell) -> datetime:
 
 def decide(stage: Stage, step: Step) -> None:
     decision = stage.script.decisions[stage.script.decision_names.one(step.cell)]
-    outcome = decision.evaluate(inputs_in(step.values, decision) | {NOW: stage.now})
-    last_step = models.Step.objects.aggregate(last=Max("id"))["last"] or 0
-    evaluations = evaluations_in(record_of(decision, outcome), decision, outcome.rules, outcome.result)
-    stage.decided_alone += [
-        (last_step, Decided(node.key, tuple(each.rules), each.result)) for node, each in evaluations
-    ]
+    stage.note_decision(decision, decision.evaluate(inputs_in(step.values, decision) | {NOW: stage.now}))
 
 
 DO: dict[str, Callable[[Stage, Step], None]] = {

@@ -2,20 +2,33 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
+from django.db.models import Max
+
+from bpmn.dmn import Decision, Outcome
+from bpmn.dmn.records import evaluations_in, record_of
 from orchestrator import scoring
+from orchestrator.monitors import Watchers, ticks
 from orchestrator.processes import leases, models
 from workers import builtin  # noqa: F401
 from workers.deliveries import deliver_some
 from workers.embedded import do_some
 from workers.handlers import Handler, registry
 from workers.rig import Rig
+from workers.rule_functions import functions_for
 from workers.runner import LEASE, Runner
 from workers.scenarios.results import Decided
 from workers.scenarios.script import Place, Script
 
 # The built-in topics that touch nothing but the database.
-HARMLESS = (scoring.FEATURES_TOPIC, scoring.SCORE_TOPIC, scoring.EXPLAIN_TOPIC, "casewright.emit")
+HARMLESS = (
+    scoring.FEATURES_TOPIC,
+    scoring.SCORE_TOPIC,
+    scoring.EXPLAIN_TOPIC,
+    "casewright.emit",
+    "casewright.documents",
+)
 
 
 class OutOfTime(Exception):
@@ -33,6 +46,15 @@ class Stage(Rig):
         self.asked_about: Decided | None = None
         self.expected_incidents: set[int] = set()
         self.events_sent = self.strangers = 0
+        self.watchers = Watchers(partial(functions_for, on_decided=self.note_decision), ticks.exact_time_us)
+
+    def note_decision(self, decision: Decision, outcome: Outcome) -> None:
+        """One that no process made: a rule, or the sheet itself."""
+        last_step = models.Step.objects.aggregate(last=Max("id"))["last"] or 0
+        evaluations = evaluations_in(record_of(decision, outcome), decision, outcome.rules, outcome.result)
+        self.decided_alone += [
+            (last_step, Decided(node.key, tuple(each.rules), each.result)) for node, each in evaluations
+        ]
 
     def settle(self) -> None:
         """Job by job, as an element may have a stand-in while others with its topic have none."""
