@@ -1,4 +1,4 @@
-"""Simulated transactions, purchases, loan applications and colleagues, for `casewright demo`."""
+"""Simulated transactions, purchases, loan applications, tax documents and colleagues, for `casewright demo`."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from orchestrator import clock
 from orchestrator.events import log_events
 from orchestrator.events.models import Event as LoggedEvent
-from orchestrator.examples import account_simulator, loyalty_simulator
+from orchestrator.examples import account_simulator, loyalty_simulator, tax_simulator
 from orchestrator.examples.card_simulator import simulate
 from orchestrator.examples.loan_simulator import application
 from orchestrator.people.actors import Actor, Role
@@ -32,11 +32,12 @@ STREAM_DAYS, STREAM_PAUSE_S = 365, 2
 CUSTOMER_ANSWERS_AFTER = timedelta(seconds=30)
 APPLICATIONS = 7
 PATTERN_EVERY = 45
-GROUPS = frozenset({"loans", "compliance", "customer-service"})
+GROUPS = frozenset({"loans", "compliance", "customer-service", "tax-office"})
 
 HANDLERS = [Actor(f"demo-handler{suffix}", frozenset({Role.HANDLER}), GROUPS) for suffix in ("", "-2")]
 LEAD = Actor("demo-lead", frozenset({Role.LEAD}), GROUPS | {"loan-leads", "fraud-leads"})
 CUSTOMER = Actor("demo-customer", frozenset({Role.PARTY}))
+CARPENTER = Actor("demo-carpenter", CUSTOMER.roles)
 
 
 def seed() -> None:
@@ -72,6 +73,7 @@ def seed_patterns(now: datetime) -> None:
     for is_past, events in groupby(loyalty_simulator.history(Random(SEED), now), lambda e: e["type"] == "Purchase"):
         log_all(events, publish=not is_past)
     log_all(account_simulator.history(Random(SEED), now), publish=True)
+    log_all(tax_simulator.history(Random(SEED), now, CARPENTER.name), publish=True)
 
 
 def open_tasks(process: str, element: str) -> QuerySet[Task]:

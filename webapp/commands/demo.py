@@ -19,6 +19,7 @@ USERS = {
     demo_traffic.HANDLERS[1]: "Or as a second one, to approve what the first proposes",
     demo_traffic.LEAD: "Or as their team lead",
     demo_traffic.CUSTOMER: "Or as a customer who applies for a loan",
+    demo_traffic.CARPENTER: "Or as a carpenter who is asked about three months of low revenue",
     Actor("demo-designer", frozenset({Role.DESIGNER})): "Or as a process designer",
 }
 

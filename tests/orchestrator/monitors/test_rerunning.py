@@ -30,7 +30,7 @@ rules:
   Heavy: {each: Pay, identity: card, when: sum(week.amount) > 150, withdraw: true, emit: {card: event.card}}
   Crowded:
     each: Heavy
-    after: 2 days
+    after: P2D
     when: count(all_flagged[card != event.card]) > 0
     once: {by: card, per: P20D}
     emit: {card: event.card, others: "count(all_flagged[card != event.card])"}
@@ -58,9 +58,9 @@ def send(rig, event):
 
 
 def ten_years():
-    """In bursts, with many at one instant."""
+    """In bursts, with many at one instant, and in no order."""
     random = Random(3)
-    days = sorted(-365 * year + random.randrange(12) for year in range(1, 11) for _ in range(20))
+    days = [-365 * random.randint(1, 10) + random.randrange(12) for _ in range(200)]
     return [pay(day, f"C-{random.randrange(4)}", random.randrange(100)) | {"id": n} for n, day in enumerate(days)]
 
 
@@ -71,6 +71,7 @@ def logged(rig):
 
 def backtested(events):
     file = read_rules("watch.rules.yaml", WITH_MONTHS.encode())
+    events = sorted(events, key=lambda event: event["time"])
     played = Backtest([Replay(file.rule_set, {}, 1000)]).play(map(file.event_types["Pay"].check, events), to_us(START))
     return Counter(
         (e.type, e.id, e.time_us, e.fields.get("others"), e.fields.get("level")) for e in (d.event for d in played)
@@ -79,7 +80,7 @@ def backtested(events):
 
 def store_ten_years(rig):
     deploy(rig, "")
-    log(*Random(5).sample(ten_years(), 200))
+    log(*ten_years())
     rig.deploy({"watch.rules.yaml": WITH_MONTHS.encode()})
 
 
