@@ -36,7 +36,7 @@ def share(version: ModelVersion, percent: float, by: Actor, reason: str = "") ->
 @transactional
 def stop(key: str, by: Actor, reason: str = "") -> None:
     """End a model's trial."""
-    by.require(Role.DESIGNER)
+    by.require(Role.DESIGNER, Role.SERVICE)
     versions_of(key)
     next_revision()
     trial = Trial.objects.filter(key=key).first()
@@ -54,7 +54,7 @@ def promote(version: ModelVersion, by: Actor, reason: str = "") -> None:
 @transactional
 def roll_back(key: str, by: Actor, reason: str = "", seen: int | None = None) -> ModelVersion:
     """Returns what is live now. `seen` is the number that the caller saw live, so that two clicks count once."""
-    by.require(Role.DESIGNER)
+    by.require(Role.DESIGNER, Role.SERVICE)
     versions_of(key)
     lock_revision()
     live, earlier = live_version(key), rollback_target(key)
@@ -79,7 +79,7 @@ def rollback_target(key: str) -> ModelVersion | None:
 
 
 def _prepare(version: ModelVersion, by: Actor) -> None:
-    by.require(Role.DESIGNER)
+    by.require(Role.DESIGNER, Role.SERVICE)
     # Reading a model and compiling its scorer take a while, and on SQLite all work waits for a transaction.
     catalog.model_of(version).predict([{}])
 

@@ -25,7 +25,7 @@ def register(
     key: str, content: bytes, card: Card | None = None, by: Actor = SYSTEM, origin: Origin = Origin.UPLOADED
 ) -> ModelVersion:
     """Nothing that is live changes. Bytes that the model already has keep their number, and take a card if given."""
-    by.require(Role.DESIGNER)
+    by.require(Role.DESIGNER, Role.SERVICE)
     if not (NEW_NAME.fullmatch(key) or (key.isprintable() and ModelVersion.objects.filter(key=key).exists())):
         raise Rejection(f"{key!r:.120} cannot name a model; use up to 100 letters, digits, spaces, _, - and .")
     settings.LIMITS.check("model_bytes", len(content), f"the size of {key}.zip")

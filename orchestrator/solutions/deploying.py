@@ -11,6 +11,7 @@ from orchestrator.audit.log import record
 from orchestrator.catalog.models import Deployment, Kind, Version
 from orchestrator.catalog.storing import lock_revision, repeated_files
 from orchestrator.database import transactional
+from orchestrator.events.filing import file_earlier_events
 from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.processes import triggers
 from orchestrator.processes.models import Trigger
@@ -92,6 +93,8 @@ def deploy(
     # Afterwards, as a long log is indexed in many transactions. The first job that needs the index waits for it.
     for part in of_kind(parts, Kind.RULES):
         events.index_keys(part.definition)
+    while file_earlier_events():
+        pass
     return deployed
 
 
@@ -157,12 +160,13 @@ def make_live(
         if renew == Renew.CHANGED_FILES:
             files = {file: content for file, content in files.items() if file not in repeated}
             parts = {key: part for key, part in parts.items() if files.keys() & sources_of(part)}
+    brought = parts
     parts, passed_over = (parts, []) if replace_chosen else without_outdated_models(parts, live)
     warnings = warnings + check(parts, surroundings(live, parts), topics)
     if strict and warnings:
         raise InvalidFiles(warnings)
     warnings += passed_over
-    if not parts and kept_sheets == old_sheets and not sheets.sheets_among(files):
+    if brought and not parts and kept_sheets == old_sheets:
         return Deployed(
             Deployment.objects.filter(solution=name).last() or Deployment.objects.latest("id"), [], warnings
         )
