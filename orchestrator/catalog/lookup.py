@@ -6,7 +6,7 @@ from django.db.models import Max, OuterRef, Subquery
 
 from bpmn.errors import NotFound
 from orchestrator.catalog.models import ModelVersion, Version
-from orchestrator.database import query
+from orchestrator.database import look_up
 
 
 class Catalog:
@@ -49,7 +49,7 @@ class Catalog:
 
 
 def current() -> Catalog:
-    rows = query("SELECT number, stamp FROM orchestrator_revision")
+    rows = look_up("SELECT number, stamp FROM orchestrator_revision")
     return _at(*rows[0]) if rows else Catalog(0)
 
 

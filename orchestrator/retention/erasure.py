@@ -18,7 +18,7 @@ from bpmn.errors import Conflict, Rejection
 from orchestrator import catalog, clock
 from orchestrator.audit.log import record
 from orchestrator.cases.models import AttachmentContent
-from orchestrator.catalog.models import Blob, Deployment, File, Version
+from orchestrator.catalog.models import Blob, Deployment, File, ModelVersion, Version
 from orchestrator.database import query, transactional
 from orchestrator.documents.models import DocumentDraft
 from orchestrator.events.models import Event, Filing
@@ -46,7 +46,7 @@ INDEXES = (Link, Term, Trace, Stay)
 DELETED_WHOLE = (*MESSAGES, DocumentDraft)
 BEYOND_REACH: dict[type[Model], str] = {
     AttachmentContent: "files of other cases",
-    **dict.fromkeys((Blob, File, Version, Deployment), "deployed files"),
+    **dict.fromkeys((Blob, File, Version, ModelVersion, Deployment), "deployed files"),
     **dict.fromkeys((User, Identity), "user accounts"),
 }
 

@@ -23,14 +23,18 @@ from orchestrator.processes.models.unread import Unread
 from orchestrator.reports.models import Path, Tally
 from orchestrator.retention.deleting import dependants
 from orchestrator.retention.subjects import ERASED, Subject
+from orchestrator.scoring.models import FeatureNames
 
 EXEMPT = (
+    FeatureNames,
     *(Unread, Tally, Path, people.Token, people.KeyMark, catalog.Revision),
     *(events.Log, events.Lookup, events.Answer, Monitor, PendingTimer, Partition),
 )
 """They hold only ids, digests and names from diagrams and rule files."""
 STRUCTURAL = {"process", "element", "end_element", "action", "kind", "topic", "type", "form", "sha256", "fingerprint"}
 """Likewise, as columns."""
+ROLLED_UP = {"cells", "missing", "counts", "bins"}
+"""Columns of figures by a model's input."""
 MESSAGES = (HeldMessage, ExpiredMessage, Outgoing)
 ROWS_AT_ONCE = 100
 
@@ -104,7 +108,9 @@ def holding(column: Column, spelling: str) -> Any:
 def text_columns(model: type[Model]) -> Iterator[Column]:
     kinds = models.TextField, models.CharField, models.JSONField, models.BinaryField
     for column in model._meta.concrete_fields:
-        if isinstance(column, kinds) and not (column.choices or column.primary_key or column.name in STRUCTURAL):
+        if isinstance(column, kinds) and not (
+            column.choices or column.primary_key or column.name in STRUCTURAL | ROLLED_UP
+        ):
             yield column
 
 

@@ -99,7 +99,7 @@ def drift_of(version: ModelVersion, days: Days = ALWAYS, reference: Days | None 
             found=found,
             missing=missing,
             missing_rate=missing / rows if rows else None,
-            trained_to_miss=training[name].missing > 0 if name in training else None,
+            trained_to_miss=training[name].missing > 0 if name in training else model.trained_to_miss.get(name),
         )
 
     return DriftReport(days, earlier, rows, limit(), [drift(name) for name in model.inputs], drift(SCORE))

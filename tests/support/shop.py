@@ -1,6 +1,7 @@
 """A small solution that scores payments, for tests of model versions."""
 
 from datetime import timedelta
+from functools import cache
 from itertools import count
 
 from orchestrator.events import log_events
@@ -12,7 +13,7 @@ from tests.support.mojos import mojo_files, split, zipped
 RULES = b"""
 events:
   Payment:
-    fields: {amount: number}
+    fields: {amount: number, age: optional number, note: optional string}
   Chargeback:
     labels: Payment
     fields: {payment: string, fraud: boolean}
@@ -20,7 +21,9 @@ events:
 features:
   payment_features:
     of: Payment
-    values: {amount: event.amount, age: event.age}
+    values:
+      amount: event.amount
+      age: if event.note = null then event.age else event.note
 publish:
   Payment: {message: Paid}
 """
@@ -41,7 +44,9 @@ DIAGRAM = b"""
       </extensionElements>
     </serviceTask>
     <businessRuleTask id="decide">
-      <extensionElements><zeebe:calledDecision decisionId="card_decision" resultVariable="decision"/></extensionElements>
+      <extensionElements>
+        <zeebe:calledDecision decisionId="card_decision" resultVariable="decision"/>
+      </extensionElements>
     </businessRuleTask>
     <endEvent id="end"/>
     <sequenceFlow id="a" sourceRef="start" targetRef="features"/>
@@ -54,6 +59,12 @@ DIAGRAM = b"""
 
 
 def model(limit, inputs=("amount",)):
+    return _model(limit, tuple(inputs))
+
+
+# A zip holds the time, so one made later would be another version.
+@cache
+def _model(limit, inputs):
     """Scores 0.12 where the first input is below the limit, and else 0.73."""
     return zipped(mojo_files(dict.fromkeys(inputs), [split(0, limit, -2, 1)], ("0", "1")))
 

@@ -108,7 +108,7 @@ def test_a_running_instance_takes_a_rollback_at_once(shop):
 
 def test_a_running_instance_keeps_a_model_that_its_features_fit(shop):
     shop.send([70])
-    shop.deploy({"shop.rules.yaml": RULES.replace(b"age: event.age", b"double: event.amount * 2")})
+    shop.deploy({"shop.rules.yaml": RULES.replace(b"    values:\n", b"    values:\n      double: event.amount * 2\n")})
     changes.promote(shop.register(50, ["double"]), SYSTEM)
     shop.pay_all([70])
     assert [score.version.number for score in Score.objects.order_by("event")] == [1, 2]
@@ -159,7 +159,7 @@ def test_what_a_candidate_cannot_score_is_decided_by_the_live_version_and_counte
     candidate = shop.register(50, ["age"])
     changes.share(candidate, percent, SYSTEM) if percent else changes.shadow(candidate, SYSTEM)
     shop.send([500], age=3)
-    shop.pay_all([500], age="old")
+    shop.pay_all([500], note="old")
 
     assert Score.objects.latest("event").decision == "review"
     failures = figures.failures_of(candidate)

@@ -78,7 +78,7 @@ def test_a_round_that_another_has_overtaken_counts_nothing(shop, monkeypatch):
 
 
 def test_erasure_takes_a_score_and_leaves_the_counts(shop):
-    shop.pay_all([70], age="customer-4711")
+    shop.pay_all([70], note="customer-4711")
     erase(Subject("customer-4711", everywhere=True), SYSTEM)
     assert not Score.objects.exists()
     assert figures_of(live_version("risk")).scored == 1
