@@ -31,6 +31,7 @@ KAFKA_PASSWORD = text("CASEWRIGHT_KAFKA_PASSWORD")
 # What a diagram may reach outside: nothing, by default.
 HTTP_HOSTS: list[str] = [host.strip().lower() for host in env.list("CASEWRIGHT_HTTP_HOSTS", default=[])]
 CELERY_TASKS: list[str] = [task.strip() for task in env.list("CASEWRIGHT_CELERY_TASKS", default=[])]
+H2O_URL = url("CASEWRIGHT_H2O_URL", ["http", "https"], "http://h2o.example.com:54321")
 CELERY_BROKER = text("CASEWRIGHT_CELERY_BROKER", REDIS_URL)
 CELERY_RESULTS = text("CASEWRIGHT_CELERY_RESULTS")
 DEFAULT_FROM_EMAIL = text("CASEWRIGHT_MAIL_FROM")

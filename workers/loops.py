@@ -13,6 +13,7 @@ from orchestrator.processes.due import do_what_is_due
 from orchestrator.repair.working import work_on_batches
 from orchestrator.reports.following import follow
 from orchestrator.retention.expiring import expire
+from workers.training.runs import start_next_run
 
 logger = logging.getLogger(__name__)
 
@@ -45,12 +46,13 @@ def schedule(stop: Event) -> None:
             waking.wake(topics)
         return do_what_is_due()
 
+    chores = sweep, work_on_batches, follow, expire, tend_lanes, start_next_run
     # In a thread of its own, as a slow shadow model must not hold up the timers.
     scores = Thread(target=follow_scores, args=[stop], name="scores")
     scores.start()
     while not stop.is_set():
         # Each does one batch a turn, so none holds up the others, not even by failing.
-        if not sum(surviving(chore, stop) for chore in (sweep, work_on_batches, follow, expire, tend_lanes)):
+        if not sum(surviving(chore, stop) for chore in chores):
             stop.wait(SWEEP_S)
     scores.join()
 
