@@ -1,0 +1,159 @@
+"""The speed of documents: `python -m benchmarks.documents [PARTIES] [sqlite | postgresql]`.
+
+Each party reports its revenue for six months to `tax_monitoring`, and one in fifty reports is corrected. One party in
+ten is a carpenter in Oslo, whose reports the monitor picks out and compares. It runs with a tenth of the parties too.
+One process publishes a batch and then monitors it, so the two never work at once, as a server's would.
+"""
+
+import gc
+import os
+import random
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter, process_time
+from typing import Any
+
+import django
+from django.core.management import call_command
+
+from benchmarks.rules import in_new_process, no_server, postgresql, report
+from orchestrator.tables.records import chunks
+from webapp.commands import GC_THRESHOLD
+
+EXAMPLE = files("orchestrator.examples") / "tax_monitoring"
+MONTHS, BATCH = 6, 1000
+WATCHED_SHARE, CORRECTED_SHARE, LOW_SHARE = 0.1, 0.02, 0.02
+PAGES_READ, PAGE_ENTRIES = 30, 100
+GROWTH_MAX = 1.3
+# It reports for others, so that its lane is long.
+EMPLOYER = "employer"
+
+
+@dataclass
+class Figures:
+    documents: int = 0
+    derived: int = 0
+    publishing_s: float = 0
+    monitoring_s: float = 0
+    cpu_s: float = 0
+    page_ms: tuple[float, ...] = ()
+
+    @property
+    def rate(self) -> float:
+        return self.documents / (self.publishing_s + self.monitoring_s)
+
+
+def registry(parties: list[str]) -> Iterator[dict[str, Any]]:
+    for number, party in enumerate(parties):
+        trade = "carpenter" if number < WATCHED_SHARE * len(parties) else "baker"
+        yield {"type": "Party", "time": "2023-12-01T00:00:00Z", "party": party, "trade": trade, "city": "Oslo"}
+        if number % 5 == 0:
+            pay = {"employer": EMPLOYER, "year": 2024, "wages": 1000, "withheld": 300}
+            yield {"type": "IncomeStatement", "time": "2023-12-01T00:00:00Z", "party": party} | pay
+
+
+def reports(parties: list[str], chance: random.Random) -> Iterator[dict[str, Any]]:
+    """In no order of parties, as they would come."""
+    usual = {party: 50_000 if chance.random() < LOW_SHARE else 100_000 for party in parties}
+    for month in range(1, MONTHS + 1):
+        filed = [
+            {"type": "RevenueReport", "id": f"{chance.getrandbits(64):x}", "party": party, "month": f"2024-0{month}-01"}
+            | {"time": f"2024-0{month + 1}-10T12:00:00Z", "revenue": usual[party] + chance.randint(0, 9999)}
+            for party in chance.sample(parties, len(parties))
+        ]
+        yield from filed
+        for first in chance.sample(filed, int(CORRECTED_SHARE * len(filed))):
+            later = {"id": f"{first['id']}b", "time": f"2024-0{month + 1}-25T12:00:00Z", "corrects": first["id"]}
+            yield first | later | {"revenue": first["revenue"] + 1}
+
+
+def measure(url: str, count: int) -> Figures:
+    gc.set_threshold(GC_THRESHOLD)
+    with TemporaryDirectory() as home:
+        os.environ.update(CASEWRIGHT_HOME=home, DATABASE_URL=url, DJANGO_SETTINGS_MODULE="webapp.settings")
+        django.setup()
+        from orchestrator import database, solutions
+
+        if url:
+            call_command("migrate", verbosity=0)
+        database.prepare()
+        solutions.deploy(solutions.find_solution(str(EXAMPLE)))
+        chance = random.Random(1)
+        parties = [str(number) for number in chance.sample(range(10**8, 10**9), count)]
+        publish_and_monitor(registry(parties))
+        figures = publish_and_monitor(reports(parties, chance))
+        figures.page_ms = page_ms()
+        return figures
+
+
+def publish_and_monitor(documents: Iterator[dict[str, Any]]) -> Figures:
+    from orchestrator import monitors
+    from orchestrator.documents.publishing import publish
+    from orchestrator.people.actors import SYSTEM
+    from workers.monitoring import passing_watchers
+
+    figures, start = Figures(), monitors.log_end()
+    with passing_watchers() as watchers:
+        for batch in chunks(documents, BATCH):
+            began, began_cpu = perf_counter(), process_time()
+            results = publish(batch, SYSTEM)
+            published = perf_counter()
+            while watchers.step():
+                pass
+            figures.publishing_s += published - began
+            figures.monitoring_s += perf_counter() - published
+            figures.cpu_s += process_time() - began_cpu
+            figures.documents += len(batch)
+            if refused := [result for result in results if isinstance(result, Exception)]:
+                raise refused[0]
+    if monitors.failures_after(start) or monitors.stuck():
+        raise RuntimeError("the monitor did not get through the log")
+    figures.derived = monitors.derived_after(start).total()
+    return figures
+
+
+def page_ms() -> tuple[float, ...]:
+    """For each kind of lane, of a full page, with its JSON."""
+    from bpmn.feel import to_json
+    from orchestrator.documents import lanes, rights, versions
+    from orchestrator.people.actors import SYSTEM
+
+    def time_ms(type_name: str | None, party: str | None, after: int) -> float:
+        began, reader = perf_counter(), rights.reader(SYSTEM)
+        page = lanes.newer(reader, lanes.lane_for(reader, type_name, party), after, PAGE_ENTRIES)
+        to_json(list(map(versions.as_json, page.entries)))
+        if len(page.entries) < PAGE_ENTRIES:
+            raise RuntimeError("there are too few parties to fill a page")
+        return (perf_counter() - began) * 1000
+
+    middle = lanes.last_cursor() // 2
+    asked = [(None, None, middle), ("SegmentRevenue", None, middle), (None, EMPLOYER, 0), ("IncomeStatement", EMPLOYER, 0)]
+    return tuple(median(time_ms(*each) for _ in range(PAGES_READ)) for each in asked)
+
+
+def main(parties: int, databases: list[str]) -> None:
+    for name, database in (("SQLite", no_server), ("PostgreSQL", postgresql)):
+        if databases and name.lower() not in databases:
+            continue
+        runs = []
+        for count in (parties // 10, parties):
+            with database() as url:
+                runs.append(in_new_process(measure, url, count))
+        small, large = runs
+        print(f"{name}: {large.documents:,} documents, from which {large.derived:,} more were derived")
+        report("  published and monitored per second", large.rate, least=10_000)
+        report("  published per second", large.documents / large.publishing_s)
+        report("  monitored per second", large.documents / large.monitoring_s)
+        report("  published and monitored per CPU-second of our process", large.documents / large.cpu_s)
+        report("  the time for one, as a multiple of that at a tenth", small.rate / large.rate, most=GROWTH_MAX)
+        report("  the same for our CPU time", large.cpu_s / large.documents / (small.cpu_s / small.documents))
+        for lane, before, after in zip(("all", "type", "party", "both"), small.page_ms, large.page_ms, strict=True):
+            report(f"  a page of the lane by {lane} takes {after:.1f} ms; as a multiple", after / before, most=GROWTH_MAX)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 20_000, sys.argv[2:])
