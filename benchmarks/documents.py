@@ -11,6 +11,7 @@ import random
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -60,10 +61,11 @@ def reports(parties: list[str], chance: random.Random) -> Iterator[dict[str, Any
     """In no order of parties, as they would come."""
     usual = {party: 50_000 if chance.random() < LOW_SHARE else 100_000 for party in parties}
     for month in range(1, MONTHS + 1):
+        opening, apart = datetime(2024, month + 1, 1, tzinfo=UTC), timedelta(days=20) / len(parties)
         filed = [
             {"type": "RevenueReport", "id": f"{chance.getrandbits(64):x}", "party": party, "month": f"2024-0{month}-01"}
-            | {"time": f"2024-0{month + 1}-10T12:00:00Z", "revenue": usual[party] + chance.randint(0, 9999)}
-            for party in chance.sample(parties, len(parties))
+            | {"time": (opening + place * apart).isoformat(), "revenue": usual[party] + chance.randint(0, 9999)}
+            for place, party in enumerate(chance.sample(parties, len(parties)))
         ]
         yield from filed
         for first in chance.sample(filed, int(CORRECTED_SHARE * len(filed))):

@@ -15,6 +15,8 @@ DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)", re.ASCII)
 TIME = re.compile(
     r"(\d\d):(\d\d)(?::(\d\d)(?:\.(\d+))?)?(?:([Zz]|[+-]\d\d(?::?[0-5]\d(?::[0-5]\d)?)?)|@([\w/+-]{1,64}))?", re.ASCII
 )
+# How programs write it, which Python reads alike and several times faster.
+USUAL = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?(Z|[+-](0\d|1[0-7]):[0-5]\d)?", re.ASCII)
 YEARS_MONTHS = re.compile(r"(-?)P(?=.)(?:(\d{1,12})Y)?(?:(\d{1,12})M)?", re.ASCII)
 DAYS_TIME = re.compile(
     r"(-?)P(?=.)(?:(\d{1,9})W)?(?:(\d{1,9})D)?(?:T(?=.)(?:(\d{1,12})H)?(?:(\d{1,12})M)?(?:(\d{1,14})(?:\.(\d*))?S)?)?",
@@ -64,6 +66,11 @@ def parse_zone(offset: str, zone: str) -> tzinfo | None:
 
 def parse_date_time(text: str) -> datetime | None:
     """A date alone is its midnight. Without an offset or a zone the result is naive."""
+    if USUAL.fullmatch(text):
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            return None
     day = parse_date(text[:10])
     clock = time() if len(text) == 10 else parse_time(text[10:]) if text[10:11] == "T" else None
     if day is None or clock is None:

@@ -1,10 +1,10 @@
 """Values as people read them: FEEL's string()."""
 
-import json
 from base64 import b64encode
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from json.encoder import encode_basestring
 
 from bpmn.feel.limits import spend, spend_on_text
 from bpmn.feel.temporal import days_time_text, moment_text, years_months_text
@@ -70,7 +70,7 @@ SPELLINGS: dict[type, Callable[[Value], str]] = {
     bool: lambda flag: "true" if flag else "false",
     int: str,
     Decimal: decimal_text,
-    str: lambda text: json.dumps(text, ensure_ascii=False),
+    str: encode_basestring,
     bytes: lambda content: b64encode(content).decode(),
     list: list_text,
     dict: context_text,
