@@ -10,7 +10,7 @@ from msgspec import Struct
 from bpmn.errors import Conflict, Forbidden, Rejection
 from bpmn.feel import to_text
 from orchestrator import clock
-from orchestrator.database import query
+from orchestrator.database import look_up
 from orchestrator.documents import rights, versions
 from orchestrator.documents.rights import Reader
 from orchestrator.documents.versions import Name, Published
@@ -36,7 +36,7 @@ def publish(documents: Sequence[Any], by: Actor) -> list[Receipt | Rejection]:
     checked = check_all(documents, by)
     results = log.log_checked(checked)
     sql = "SELECT position, version, number FROM orchestrator_filing WHERE position = ANY(%s)"
-    filed = {row[0]: row[1:] for row in query(sql, [each.position for each in results if isinstance(each, Logged)])}
+    filed = {row[0]: row[1:] for row in look_up(sql, [each.position for each in results if isinstance(each, Logged)])}
 
     def receipt(item: Any, logged: Logged) -> Receipt:
         version, cursor = filed.get(logged.position, (None, None))

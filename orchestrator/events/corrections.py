@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from bpmn.errors import Conflict, Rejection
-from orchestrator.database import query
+from orchestrator.database import look_up
 from orchestrator.rules import Event, EventType, InvalidEvent
 
 
@@ -32,7 +32,7 @@ def current_versions(documents: Collection[str]) -> dict[str, Current]:
                         row_number() OVER (PARTITION BY document ORDER BY time_us DESC, position DESC) AS place
                  FROM orchestrator_event WHERE document = ANY(%s) AND document IS NOT NULL
              ) versions WHERE place = 1"""
-    return {document: Current(*rest) for document, *rest in (query(sql, list(documents)) if documents else ())}
+    return {document: Current(*rest) for document, *rest in (look_up(sql, list(documents)) if documents else ())}
 
 
 def corrected_id(known: EventType, event: Event) -> str | None:

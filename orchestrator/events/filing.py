@@ -7,7 +7,7 @@ import msgspec
 from django.db import connection
 
 from orchestrator import clock
-from orchestrator.database import insert_rows, query, transactional
+from orchestrator.database import insert_rows, look_up, query, transactional
 from orchestrator.events import stored
 from orchestrator.events.declared import event_types
 from orchestrator.events.models import FiledType, Filing
@@ -44,7 +44,7 @@ def file(new: Sequence[Unfiled]) -> None:
     if not new:
         return
     versions = last_versions({item.document for item in new if item.document}, new[0].event.position)
-    [(last,)] = query("UPDATE orchestrator_log SET filed = filed + %s RETURNING filed", len(new))
+    [(last,)] = look_up("UPDATE orchestrator_log SET filed = filed + %s RETURNING filed", len(new))
     now_us, rows = to_us(clock.now()), []
     for number, (known, event, document, published_by) in enumerate(new, last - len(new) + 1):
         assert known.heading
@@ -63,7 +63,7 @@ def file(new: Sequence[Unfiled]) -> None:
 def last_versions(documents: Collection[str], before: int) -> dict[str, int]:
     sql = LAST_VERSIONS.format(texts="json_each" if connection.vendor == "sqlite" else "json_array_elements_text")
     listed = msgspec.json.encode(sorted(documents)).decode()
-    return dict(query(sql, before, listed, len(documents))) if documents else {}
+    return dict(look_up(sql, before, listed, len(documents))) if documents else {}
 
 
 def document_types() -> dict[str, EventType]:

@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any
 
 from bpmn.feel import loads
-from orchestrator.database import query
+from orchestrator.database import look_up, query
 from orchestrator.events.models import Log
 from orchestrator.rules import Event
 
@@ -41,7 +41,7 @@ def with_ids(event_type: str, ids: list[str]) -> dict[str, Event | int]:
 
 def versions_of(documents: Collection[str], as_of: int) -> list[Entry]:
     sql = f"SELECT {COLUMNS}, e.document FROM orchestrator_event e WHERE document = ANY(%s) AND document IS NOT NULL"
-    return [entry for entry in _entries(query(sql, list(documents))) if entry[0].position <= as_of]
+    return [entry for entry in _entries(look_up(sql, list(documents))) if entry[0].position <= as_of]
 
 
 def between(after: int, last: int, types: Collection[str]) -> list[Entry]:

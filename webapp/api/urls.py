@@ -19,7 +19,7 @@ from orchestrator.database.transactions import is_outage
 from orchestrator.documents.rights import READERS, WRITERS
 from orchestrator.people.actors import Actor, Role
 from orchestrator.streams.backlog import RETRY_AFTER_S, Overloaded
-from webapp.api import documents, events, measures, processes, receipts, rules, scoring
+from webapp.api import documents, events, measures, processes, receipts, rules, scoring, training
 from webapp.statuses import status_of
 from webapp.tokens import caller
 
@@ -66,6 +66,7 @@ api.add_router("", processes.router)
 analysts = Token(Role.SERVICE, Role.DESIGNER)
 api.add_router("", rules.router, auth=analysts)
 api.add_router("", scoring.router, auth=analysts)
+api.add_router("", training.router, auth=analysts)
 api.add_router("", receipts.router, auth=analysts)
 api.add_router("", measures.router, auth=analysts)
 api.add_router("", documents.reading, auth=Token(*READERS))
