@@ -20,6 +20,7 @@ STORE_COMMANDS = (
     "erase",
     "export",
     "retention",
+    "rerun",
     "model",
     "replay",
     "ingest",
