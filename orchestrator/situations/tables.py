@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from bpmn.feel import Name, walk
 from orchestrator.rules import EventType, RuleFile
-from orchestrator.rules.derivations import Formula, Row
+from orchestrator.rules.derivations import Row
+from orchestrator.rules.fields import YEARS
 from orchestrator.situations.files import LiveFile
 from orchestrator.situations.phrases import Speaker
 from orchestrator.situations.wording import a, key_words, length, listed, noun, window_words, words
@@ -39,17 +40,28 @@ def row_in_words(rules: RuleFile, row: Row) -> RowInWords:
         trigger_words(speaker),
         [(name, speaker.value(formula.expression.text)) for name, formula in row.let],
         [said for _, said in speaker.conditions(row.when.expression.text)] if row.when else [],
-        once_words(row),
+        "withdrawn when this no longer holds" if row.withdraws else once_words(row),
         [(name, speaker.value(formula.expression.text)) for name, formula in row.emit],
     )
 
 
 def trigger_words(speaker: Speaker) -> str:
     row = speaker.row
-    each = f"each {noun(row.each)}"
+    each = f"each {noun(row.each)}" + (f" for {years_words(row.years)}" if row.years else "")
     if row.at:
         return f"for {each}, at {speaker.value(row.at.expression.text)}"
     return f"{length(row.after_us)} after {each}" if row.after_us else f"on {each}"
+
+
+def years_words(years: frozenset[int]) -> str:
+    firsts, lasts = (sorted(year for year in years if year + step not in years) for step in (-1, 1))
+
+    def stretch(first: int, last: int) -> str:
+        if first == YEARS[0]:
+            return f"{last} or earlier"
+        return f"{first} or later" if last == YEARS[-1] else str(first) if first == last else f"{first} to {last}"
+
+    return ", ".join(map(stretch, firsts, lasts))
 
 
 def once_words(row: Row) -> str:
@@ -62,10 +74,9 @@ def names_read(rules: RuleFile, rows: Collection[Row]) -> set[str]:
     """Among them are the windows and parameters in these rows' expressions."""
     found: set[str] = set()
     for row in rows:
-        for formula in (row.at, row.when, *dict(row.let).values(), *dict(row.emit).values(), *row.because):
-            if isinstance(formula, Formula):
-                tree = Speaker(rules, row).tree(formula.expression.text)
-                found.update(node.name for node in walk(tree) if isinstance(node, Name))
+        for formula in row.formulas:
+            tree = Speaker(rules, row).tree(formula.expression.text)
+            found.update(node.name for node in walk(tree) if isinstance(node, Name))
     return found
 
 

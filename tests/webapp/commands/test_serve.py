@@ -102,6 +102,7 @@ def test_the_demo_has_cases_waiting_and_its_link_signs_in(sqlite, casewright):
             "approve",
             "investigate",
             "call_customer",
+            "confirm_or_correct",
         }
         assert cases.count() >= 5
         assert cases.order_by("-priority", "id").first().instance.business_key in page.text
