@@ -2,7 +2,7 @@
 
 Each party reports its revenue for six months to `tax_monitoring`, and one in fifty reports is corrected. One party in
 ten is a carpenter in Oslo, whose reports the monitor picks out and compares. It runs with a tenth of the parties too.
-One process publishes a batch and then monitors it, so the two never work at once, as a server's would.
+One process publishes and another monitors, and the time runs until the monitor has committed the last.
 """
 
 import gc
@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
@@ -30,22 +32,27 @@ MONTHS, BATCH = 6, 1000
 WATCHED_SHARE, CORRECTED_SHARE, LOW_SHARE = 0.1, 0.02, 0.02
 PAGES_READ, PAGE_ENTRIES = 30, 100
 GROWTH_MAX = 1.3
+IDLE_S = 0.02
 # It reports for others, so that its lane is long.
 EMPLOYER = "employer"
 
 
 @dataclass
 class Figures:
-    documents: int = 0
-    derived: int = 0
-    publishing_s: float = 0
-    monitoring_s: float = 0
-    cpu_s: float = 0
+    documents: int
+    derived: int
+    seconds: float
+    publishing_cpu_s: float
+    monitoring_cpu_s: float
     page_ms: tuple[float, ...] = ()
 
     @property
     def rate(self) -> float:
-        return self.documents / (self.publishing_s + self.monitoring_s)
+        return self.documents / self.seconds
+
+    @property
+    def cpu_s_each(self) -> float:
+        return (self.publishing_cpu_s + self.monitoring_cpu_s) / self.documents
 
 
 def registry(parties: list[str]) -> Iterator[dict[str, Any]]:
@@ -74,10 +81,9 @@ def reports(parties: list[str], chance: random.Random) -> Iterator[dict[str, Any
 
 
 def measure(url: str, count: int) -> Figures:
-    gc.set_threshold(GC_THRESHOLD)
     with TemporaryDirectory() as home:
         os.environ.update(CASEWRIGHT_HOME=home, DATABASE_URL=url, DJANGO_SETTINGS_MODULE="webapp.settings")
-        django.setup()
+        set_up()
         from orchestrator import database, solutions
 
         if url:
@@ -86,36 +92,59 @@ def measure(url: str, count: int) -> Figures:
         solutions.deploy(solutions.find_solution(str(EXAMPLE)))
         chance = random.Random(1)
         parties = [str(number) for number in chance.sample(range(10**8, 10**9), count)]
-        publish_and_monitor(registry(parties))
-        figures = publish_and_monitor(reports(parties, chance))
+        ours, theirs = Pipe()
+        (process := get_context("spawn").Process(target=monitor, args=[theirs])).start()
+        theirs.close()
+        try:
+            publish_all(list(registry(parties)), ours)
+            figures = publish_all(list(reports(parties, chance)), ours)
+        finally:
+            process.terminate()
+            process.join()
         figures.page_ms = page_ms()
         return figures
 
 
-def publish_and_monitor(documents: Iterator[dict[str, Any]]) -> Figures:
-    from orchestrator import monitors
-    from orchestrator.documents.publishing import publish
-    from orchestrator.people.actors import SYSTEM
+def set_up() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    django.setup()
+
+
+def monitor(publisher: Connection) -> None:
+    """Each time that it is asked, it gets to the log's end, and answers with the CPU time that it has used."""
+    set_up()
     from workers.monitoring import passing_watchers
 
-    figures, start = Figures(), monitors.log_end()
     with passing_watchers() as watchers:
-        for batch in chunks(documents, BATCH):
-            began, began_cpu = perf_counter(), process_time()
-            results = publish(batch, SYSTEM)
-            published = perf_counter()
+        while True:
+            is_asked = publisher.poll(IDLE_S)
             while watchers.step():
                 pass
-            figures.publishing_s += published - began
-            figures.monitoring_s += perf_counter() - published
-            figures.cpu_s += process_time() - began_cpu
-            figures.documents += len(batch)
-            if refused := [result for result in results if isinstance(result, Exception)]:
-                raise refused[0]
-    if monitors.failures_after(start) or monitors.stuck():
+            if is_asked:
+                publisher.recv()
+                publisher.send(process_time())
+
+
+def publish_all(documents: list[dict[str, Any]], to_monitor: Connection) -> Figures:
+    from orchestrator import monitors
+    from orchestrator.documents.publishing import publish
+    from orchestrator.monitors.models import Monitor
+    from orchestrator.people.actors import SYSTEM
+
+    def monitors_cpu_s() -> float:
+        to_monitor.send(None)
+        return float(to_monitor.recv())
+
+    start, before_s = monitors.log_end(), monitors_cpu_s()
+    began, began_cpu = perf_counter(), process_time()
+    for batch in chunks(documents, BATCH):
+        if refused := [result for result in publish(batch, SYSTEM) if isinstance(result, Exception)]:
+            raise refused[0]
+    end, publishing_s = monitors.log_end(), process_time() - began_cpu
+    monitoring_s, seconds = monitors_cpu_s() - before_s, perf_counter() - began
+    if monitors.failures_after(start) or Monitor.objects.get().position < end:
         raise RuntimeError("the monitor did not get through the log")
-    figures.derived = monitors.derived_after(start).total()
-    return figures
+    return Figures(len(documents), monitors.derived_after(start).total(), seconds, publishing_s, monitoring_s)
 
 
 def page_ms() -> tuple[float, ...]:
@@ -133,7 +162,12 @@ def page_ms() -> tuple[float, ...]:
         return (perf_counter() - began) * 1000
 
     middle = lanes.last_cursor() // 2
-    asked = [(None, None, middle), ("SegmentRevenue", None, middle), (None, EMPLOYER, 0), ("IncomeStatement", EMPLOYER, 0)]
+    asked = [
+        (None, None, middle),
+        ("SegmentRevenue", None, middle),
+        (None, EMPLOYER, 0),
+        ("IncomeStatement", EMPLOYER, 0),
+    ]
     return tuple(median(time_ms(*each) for _ in range(PAGES_READ)) for each in asked)
 
 
@@ -148,13 +182,14 @@ def main(parties: int, databases: list[str]) -> None:
         small, large = runs
         print(f"{name}: {large.documents:,} documents, from which {large.derived:,} more were derived")
         report("  published and monitored per second", large.rate, least=10_000)
-        report("  published per second", large.documents / large.publishing_s)
-        report("  monitored per second", large.documents / large.monitoring_s)
-        report("  published and monitored per CPU-second of our process", large.documents / large.cpu_s)
+        report("  per CPU-second of the publisher", large.documents / large.publishing_cpu_s)
+        report("  per CPU-second of the monitor", large.documents / large.monitoring_cpu_s)
         report("  the time for one, as a multiple of that at a tenth", small.rate / large.rate, most=GROWTH_MAX)
-        report("  the same for our CPU time", large.cpu_s / large.documents / (small.cpu_s / small.documents))
+        report("  the same for the CPU time of both", large.cpu_s_each / small.cpu_s_each, most=GROWTH_MAX)
         for lane, before, after in zip(("all", "type", "party", "both"), small.page_ms, large.page_ms, strict=True):
-            report(f"  a page of the lane by {lane} takes {after:.1f} ms; as a multiple", after / before, most=GROWTH_MAX)
+            report(
+                f"  a page of the lane by {lane} takes {after:.1f} ms; as a multiple", after / before, most=GROWTH_MAX
+            )
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from orchestrator.rules.headers import Header
 from orchestrator.rules.marks import MARKS
 from orchestrator.rules.periods import Period
 from orchestrator.rules.times import DEFAULT_ZONE, from_us
+from orchestrator.rules.withdrawals import WITHDRAWN, may_be_withdrawn
 
 # A type and an id.
 Name = tuple[str, str]
@@ -64,6 +65,7 @@ class Version(Struct, frozen=True):
     trail: list[Variables]
     sources: dict[str, list[Source]]
     corrects: str | None
+    is_withdrawal: bool
 
 
 class Compared(Struct, frozen=True):
@@ -169,6 +171,7 @@ def read(reader: Reader, wanted: Sequence[Published]) -> list[Version]:
             marks.get("trail", []),
             {path: list(map(resolved, of)) for path, of in marks.get("sources", {}).items()},
             marks.get("corrects"),
+            body.get(WITHDRAWN) is True and about.type in reader.types and may_be_withdrawn(reader.types[about.type]),
         )
         for about, body, marks in parts
     ]
