@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from orchestrator.processes.leases import Job as Job
     from workers.embedded import drain as drain
     from workers.embedded import settle as settle
+    from workers.extensions import feed_reader as feed_reader
     from workers.extensions import function as function
     from workers.extensions import provider as provider
     from workers.handlers import BpmnError as BpmnError
@@ -18,6 +19,7 @@ _MODULES = {
     "Job": "orchestrator.processes.leases",
     "Rejection": "bpmn.errors",
     "drain": "workers.embedded",
+    "feed_reader": "workers.extensions",
     "function": "workers.extensions",
     "provider": "workers.extensions",
     "handler": "workers.handlers",

@@ -1,9 +1,10 @@
-"""Python for rule files: functions that their FEEL can call, and data providers. They are found like handlers."""
+"""Python for rule files: functions for their FEEL, data providers and feed readers. They are found like handlers."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from bpmn.errors import Rejection
+from orchestrator.examples.stock_simulator import read_quote
 from workers.builtin.geocoder import geocode
 from workers.handlers import load_handlers
 
@@ -11,9 +12,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 Registry = dict[str, Callable[..., Any]]
 
 BUILT_IN_PROVIDERS: Registry = {"geocoder": geocode}
+BUILT_IN_READERS: Registry = {"stock_ticks": read_quote}
 
 _functions: Registry = {}
 _providers: Registry = {}
+_readers: Registry = {}
 
 
 def function(name: str) -> Callable[[F], F]:
@@ -24,6 +27,11 @@ def function(name: str) -> Callable[[F], F]:
 def provider(name: str) -> Callable[[F], F]:
     """It takes an event's fields and returns those of the reply, or None. It may replace a built-in one."""
     return registering(_providers, name)
+
+
+def feed_reader(name: str) -> Callable[[F], F]:
+    """It takes a raw record, and returns an event, several, or None. It may replace a built-in one."""
+    return registering(_readers, name)
 
 
 def registering(registry: Registry, name: str) -> Callable[[F], F]:
@@ -47,6 +55,11 @@ def load_functions() -> Registry:
 def load_providers() -> Registry:
     load_handlers()
     return BUILT_IN_PROVIDERS | _providers
+
+
+def load_readers() -> Registry:
+    load_handlers()
+    return BUILT_IN_READERS | _readers
 
 
 def unregistered(kind: str, name: str) -> str:

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orchestrator.events import stored
+from orchestrator.rules.buckets import KeyedBucket
 from orchestrator.rules.cache import ENTRY_BYTES, Entry, SeriesCache, Slot
 from orchestrator.rules.series import Place, Series
 from orchestrator.rules.times import DAY_US, END_US
+from orchestrator.rules.windows import Window
 
 # How many events are followed for each series that is asked for, before starting afresh is the cheaper way.
 FOLLOWED_PER_SLOT = 50
@@ -36,6 +38,9 @@ class LoggedPast:
 
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:
         return stored.versions_of(documents, self.as_of)
+
+    def buckets(self, window: Window, keys: Collection[str], since_us: int) -> Iterable[KeyedBucket]:
+        raise NotImplementedError("buckets cannot be read as of a position")
 
 
 class WindowCache(SeriesCache):

@@ -6,4 +6,4 @@ FOLDER = Path(__file__).parent
 
 
 def examples() -> dict[str, Path]:
-    return {diagram.parent.name: diagram.parent for diagram in sorted(FOLDER.glob("*/*.bpmn"))}
+    return {sheet.parent.name: sheet.parent for sheet in sorted(FOLDER.glob("*/*.scenarios.csv"))}

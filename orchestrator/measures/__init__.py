@@ -1,1 +1,1 @@
-"""Summaries of signals for each combination of tags, from the minute to the year."""
+"""Measures: the buckets of rule files' windows, stored for each index and rolled up, then found and read."""

@@ -8,12 +8,18 @@ from orchestrator.catalog.models import Version
 from orchestrator.database import execute, transactional
 from orchestrator.events import forgetting
 from orchestrator.events.models import Answer, Delivery
+from orchestrator.measures.keeping import forget_all_but
+from orchestrator.measures.mending import take_out
+from orchestrator.measures.models import StoredMeasure
 from orchestrator.monitors.models import Derivation, Monitor, PendingTimer, RuleFailure
 from orchestrator.rules.firing import LATEST
 
 
 @transactional
 def erase_events(positions: Collection[int]) -> None:
+    # The log's lock first, as everywhere.
+    forgetting.drop_caches()
+    take_out(positions)
     forgetting.erase_events(positions)
     forget(positions)
     execute("DELETE FROM orchestrator_pendingtimer WHERE trigger = ANY(%s)", list(positions))
@@ -33,9 +39,9 @@ def forget(positions: Collection[int]) -> None:
 
 
 def taken_by_all() -> int:
-    """The position up to which every rule file has seen the log."""
-    first = Monitor.objects.aggregate(first=Min("position"))["first"]
-    return LATEST if first is None else int(first)
+    """The position up to which every rule file and measure has seen the log."""
+    firsts = (model.objects.aggregate(first=Min("position"))["first"] for model in (Monitor, StoredMeasure))
+    return min((int(first) for first in firsts if first is not None), default=LATEST)
 
 
 def forget_removed_files() -> None:
@@ -43,4 +49,5 @@ def forget_removed_files() -> None:
     gone = Monitor.objects.filter(takeovers=None)
     PendingTimer.objects.filter(monitor__in=gone).delete()
     gone.delete()
+    forget_all_but(list(Monitor.objects.values_list("key", flat=True)))
     Derivation.objects.exclude(version__in=Version.objects.values("id")).delete()

@@ -5,20 +5,23 @@ from collections.abc import Collection, Iterable, Sequence
 from orchestrator.database import query
 from orchestrator.events import stored
 from orchestrator.events.cache import LoggedPast
+from orchestrator.measures.reading import buckets_for
 from orchestrator.monitors.models import Monitor
 from orchestrator.rules import Event
+from orchestrator.rules.buckets import KeyedBucket
 from orchestrator.rules.cache import Entry
 from orchestrator.rules.derivations import RuleSet
 from orchestrator.rules.evaluator import SHIFT
 from orchestrator.rules.firing import LATEST
 from orchestrator.rules.recent import Timer
+from orchestrator.rules.windows import Window
 
 TIMER = "due_us, place, rule, moment"
 
 
 class MonitorPast:
     def __init__(self, monitor: Monitor, rules: RuleSet) -> None:
-        self.monitor, self.position = monitor.id, monitor.position
+        self.monitor, self.file, self.position = monitor.id, monitor.key, monitor.position
         self.derived = {name for name, known in rules.types.items() if known.is_derived}
         self.log = LoggedPast(LATEST)
         self.inputs = LoggedPast(monitor.position)
@@ -34,6 +37,9 @@ class MonitorPast:
 
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:
         return self.placed(self.log.versions(documents))
+
+    def buckets(self, window: Window, keys: Collection[str], since_us: int) -> Iterable[KeyedBucket]:
+        return buckets_for(self.file, window, keys, since_us)
 
     def has(self, event_type: str, id: str) -> bool:
         return bool(stored.with_ids(event_type, [id]))

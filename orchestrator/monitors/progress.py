@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from orchestrator.database import query
+from orchestrator.measures.models import StoredMeasure
 from orchestrator.monitors.models import Monitor, RuleFailure
 from orchestrator.processes.outcomes import Outcome, outcomes_of_events
 from orchestrator.rules.evaluator import Evaluator
@@ -20,7 +21,11 @@ def log_end() -> int:
 def behind(position: int) -> list[str]:
     """The files whose rules are on their way there."""
     on_the_way = Monitor.objects.filter(position__lt=position, error=None)
-    return [f"the rules of {key}" for key in on_the_way.values_list("key", flat=True)]
+    filling = StoredMeasure.objects.filter(position__lt=position).exclude(file__in=stuck())
+    return [
+        *(f"the rules of {key}" for key in on_the_way.values_list("key", flat=True)),
+        *(f"the measures of {key}" for key in filling.values_list("file", flat=True).distinct()),
+    ]
 
 
 def stuck() -> dict[str, str | None]:

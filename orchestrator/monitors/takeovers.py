@@ -11,7 +11,7 @@ from orchestrator.rules.times import BEGINNING_US
 def take_over(version: Version) -> None:
     """Within its deployment's transaction. What was logged before fills its windows, and sets nothing off."""
     monitor = Monitor.objects.filter(key=version.key).first()
-    if monitor or rules_of(version).rule_set:
+    if monitor or rules_of(version).rule_set or rules_of(version).measures:
         position = stored.lock_log().position
         monitor = monitor or Monitor.objects.create(
             key=version.key, position=position, place=position << SHIFT, clock_us=BEGINNING_US, fed_at=clock.now()

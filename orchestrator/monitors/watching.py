@@ -16,12 +16,15 @@ from orchestrator import clock
 from orchestrator.catalog.models import Version
 from orchestrator.database import query, transactional
 from orchestrator.database.transactions import is_outage
-from orchestrator.events import loads
+from orchestrator.events import loads, rules_of
+from orchestrator.measures.keeping import Kept, keep_up
+from orchestrator.measures.storing import Overtaken
 from orchestrator.monitors import ticks
 from orchestrator.monitors.committing import Replaced
 from orchestrator.monitors.following import BATCH_FIRST, Follower
 from orchestrator.monitors.models import Monitor
 from orchestrator.monitors.progress import log_end
+from orchestrator.monitors.takeovers import reign
 from orchestrator.processes.writes import storable
 from orchestrator.rules.derivations import RuleSet
 
@@ -85,17 +88,25 @@ class Watchers:
         if self.paused_until.get(monitor.id, now) > now:
             return False
         try:
+            if (measured := self.measure(monitor)) is Kept.HOLDS_UP_RULES:
+                return True
             if monitor.position < end:
                 if self.hold(monitor):
                     self.followers[monitor.id].follow(monitor, stamp, end)
                 return True
-            return not only_events and (self.retry(monitor, stamp) or self.tick(monitor))
-        except Replaced:
+            return measured is Kept.WORKED or (not only_events and (self.retry(monitor, stamp) or self.tick(monitor)))
+        except (Replaced, Overtaken):
             return True
         except Exception as error:
             if is_outage(error):
                 raise
             return self.survive(monitor, error)
+
+    def measure(self, monitor: Monitor) -> Kept:
+        version, _ = reign(monitor)
+        if version is None:
+            return Kept.IDLE
+        return keep_up(monitor.key, rules_of(version), monitor.position, lambda: self.hold(monitor))
 
     def retry(self, monitor: Monitor, stamp: str) -> bool:
         if is_asked := monitor.failures.filter(is_retried=True).exists() and self.hold(monitor):
@@ -146,5 +157,5 @@ class Watchers:
         if is_seized:
             logger.warning("took over the rules of %s from %s, whose lease had run out", monitor.key, monitor.holder)
             self.followers[monitor.id].size = max(1, BATCH_FIRST >> 2 * max(stalls - 1, 0))
-        monitor.commits, self.has_held = commits, True
+        monitor.commits, monitor.holder, monitor.held_until, self.has_held = commits, self.name, until, True
         return True

@@ -2,21 +2,15 @@
 
 from bisect import bisect_left
 
-from bpmn.feel import Value, Variables
-from bpmn.feel.values import NUMBERS
+from bpmn.feel import Variables
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.series import Series, Span
-from orchestrator.rules.summaries import Summary
+from orchestrator.rules.summaries import Bucket
 from orchestrator.rules.times import from_us
 from orchestrator.rules.windows import Window
 
-
-class Bucket:
-    __slots__ = ("count", "signals")
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.signals: dict[str, Summary] = {}
+# A key, a start, and what there is of that bucket.
+KeyedBucket = tuple[str, int, Bucket]
 
 
 class Buckets(Series):
@@ -31,19 +25,21 @@ class Buckets(Series):
         self.changed: set[int] = set()
 
     def add(self, event: Event, row: Variables | None) -> None:
-        start_us = self.window.bucket_start_us(event.time_us)
-        if (bucket := self.buckets.get(start_us)) is None:
-            bucket = self.buckets[start_us] = Bucket()
+        start_us = self._open(event.time_us)
+        self.buckets[start_us].add(event.fields, self.window.signals, (event.time_us, event.position))
+
+    def merge(self, time_us: int, part: Bucket) -> None:
+        """Events that were logged after those that it holds. The part is its own from now on."""
+        self.buckets[self._open(time_us)] += part
+
+    def _open(self, time_us: int) -> int:
+        start_us = self.window.bucket_start_us(time_us)
+        if start_us not in self.buckets:
+            self.buckets[start_us] = Bucket()
             super().add(Event("", "", start_us, {}), {})
             self.late.clear()
-        bucket.count += 1
-        for name in self.window.signals:
-            number: Value = event.fields.get(name)
-            if type(number) in NUMBERS:
-                if name not in bucket.signals:
-                    bucket.signals[name] = Summary(number, event.time_us)
-                bucket.signals[name].add(number, event.time_us)
         self.changed.add(start_us)
+        return start_us
 
     def span(self, window: Window, now_us: int, as_of: int) -> Span:
         self._write_rows()
@@ -57,8 +53,6 @@ class Buckets(Series):
 
     def _write_rows(self) -> None:
         for start_us in self.changed:
-            bucket = self.buckets[start_us]
-            row = {"start": from_us(start_us, self.window.zone), "count": bucket.count}
-            row |= dict.fromkeys(self.window.signals) | {name: of.as_value() for name, of in bucket.signals.items()}
+            row = {"start": from_us(start_us, self.window.zone)} | self.buckets[start_us].as_value(self.window.signals)
             self.rows[bisect_left(self.times, start_us)] = row
         self.changed.clear()

@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Protocol
 
+from orchestrator.rules.buckets import Buckets, KeyedBucket
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.series import Place, Series, successors
 from orchestrator.rules.streams import Stream
 from orchestrator.rules.times import BEGINNING_US, DAY_US, END_US
+from orchestrator.rules.windows import Window
 
 # A stream, and one of its keys. Nothing is kept under None, the key of an event that lacks the field.
 Slot = tuple[Stream, str | None]
@@ -34,6 +36,9 @@ class Past(Protocol):
         """In log order. It may give more than was asked for."""
 
     def versions(self, documents: Collection[str]) -> Iterable[Entry]: ...
+
+    def buckets(self, window: Window, keys: Collection[str], since_us: int) -> Iterable[KeyedBucket]:
+        """In its grain or a finer one. Of two parts with the same start, that logged first comes first."""
 
 
 class Cached:
@@ -87,7 +92,7 @@ class SeriesCache:
             else:
                 slack_us = before.slack_us * (1 if attempt else GROWTH)
             since_us = earliest_us - slack_us * GROWTH**attempt
-            if since_us <= past.first_us:
+            if not stream.longest[0].bucket and since_us <= past.first_us:
                 since_us = BEGINNING_US
             self.slots[slot] = cached = Cached(stream.new_series(since_us), slack_us)
             self.streams[stream] += 1
@@ -95,7 +100,19 @@ class SeriesCache:
             groups[stream, since_us // DAY_US][slot] = cached
         for (stream, _), slots in groups.items():
             since_us = min(cached.series.since_us for cached in slots.values())
-            self.take(past, past.find(stream.of, stream.by, [str(key) for _, key in slots], since_us), [stream], slots)
+            keys = [str(key) for _, key in slots]
+            if stream.longest[0].bucket:
+                self._take_buckets(past.buckets(stream.longest[0], keys, since_us), stream, slots)
+            else:
+                self.take(past, past.find(stream.of, stream.by, keys, since_us), [stream], slots)
+
+    def _take_buckets(self, parts: Iterable[KeyedBucket], stream: Stream, slots: Mapping[Slot, Cached]) -> None:
+        for key, start_us, part in parts:
+            series = slots[stream, key].series
+            assert isinstance(series, Buckets)
+            series.merge(start_us, part)
+        for cached in slots.values():
+            self.weigh(stream, cached)
 
     def take(
         self, past: Past, entries: Iterable[Entry], streams: Iterable[Stream], slots: Mapping[Slot, Cached]

@@ -6,23 +6,30 @@ from datetime import timedelta
 from itertools import product
 from zoneinfo import ZoneInfo, available_timezones
 
-from bpmn.feel import ExpressionError, parse, parse_duration
+from bpmn.feel import ExpressionError, parse, to_text
 from orchestrator.rules.document import Entry, unknown
 from orchestrator.rules.event_types import ENVELOPE, EventType
 from orchestrator.rules.fields import KEY_KINDS, KINDS, Field
 from orchestrator.rules.functions import FUNCTIONS
+from orchestrator.rules.grains import GRAINS, PERIOD_DAYS, SECOND_US, Grain, nests
 from orchestrator.rules.keys import EACH, compiled
 from orchestrator.rules.labels import evident_labelling, labelling
+from orchestrator.rules.measures import Measure
 from orchestrator.rules.names import Shape, shape_of, shapes_of
-from orchestrator.rules.parameters import Parameter, description_in, resolved
+from orchestrator.rules.parameters import Parameter, description_in, parse_length, resolved
 from orchestrator.rules.schedules import read_schedule
+from orchestrator.rules.tagging import tagging_of
 from orchestrator.rules.times import DAY_US, MICROSECOND
-from orchestrator.rules.windows import PERIOD_DAYS, Window
+from orchestrator.rules.windows import Window
 
 NAME_LENGTH_MAX = 100
 LENGTH_MAX = timedelta(days=36_600)
 COUNT_MAX = 100_000
 KEY_EXPRESSION_MAX = 600
+# A key is part of a database index, whose entries are limited in size. That of a measure by tags is not.
+MATCH_BYTES_MAX, ALIASES_MAX = 2400, 50_000
+WINDOW_OPTIONS = ("by", "by_each", "for", "last", "this", "lag", "bucket", "signals", "places", "description")
+PLACE_FIELDS = ("locations", "location", "places", "place")
 
 
 def checked_name(entry: Entry, taken: Collection[str] = ()) -> str:
@@ -55,6 +62,10 @@ def read_field(entry: Entry) -> Field:
     if entry.is_mapping:
         members = tuple((checked_name(member), read_field(member)) for member in entry.entries().values())
         return Field("context", any(member.required for _, member in members), members)
+    if entry.is_list:
+        if len(entry.items()) != 1:
+            raise entry.mistake("a list says once what it holds, as in [string] or [{text: string, amount: number}]")
+        return Field("list", required=False, item=read_field(entry.items()[0]))
     kind = entry.text().removeprefix("optional ")
     if kind not in KINDS:
         raise entry.mistake(unknown("kind of field", kind, KINDS))
@@ -80,19 +91,29 @@ def taken_names(types: Mapping[str, EventType]) -> set[str]:
 
 
 def read_window(
-    entry: Entry, types: Mapping[str, EventType], zone: ZoneInfo, parameters: Mapping[str, Parameter]
+    entry: Entry,
+    types: Mapping[str, EventType],
+    zone: ZoneInfo,
+    parameters: Mapping[str, Parameter],
+    measures: dict[str, Window],
 ) -> Window:
+    """It may be of one of the `measures` before it, and joins them if it has buckets."""
     checked_name(entry, {*taken_names(types), *parameters})
-    options = entry.options(["of"], ["by", "by_each", "for", "last", "this", "lag", "bucket", "signals", "description"])
+    options = entry.options(["of"], WINDOW_OPTIONS)
     options |= {name: resolved(options[name], parameters) for name in ("last", "lag") if name in options}
-    of = [types[name] for name in sorted(options["of"].choices("event", types))]
-    by, match = read_keys(options, of, types)
+    names = sorted(options["of"].choices("event", [*types, *(() if options["of"].is_list else measures)]))
+    if names[0] in types:
+        of = [types[name] for name in names]
+        by, match = read_keys(options, of, types)
+        window = Window(tuple(names), by, zone, match=match)
+        if options.keys() & {"bucket", "signals", "places"}:
+            window = with_buckets(window, entry, options, of)
+    else:
+        window = view_of(measures[names[0]], options, types)
     lag_us = read_length_us(options["lag"], shortest_us=0) if "lag" in options else 0
-    window = Window(
-        tuple(t.name for t in of), by, zone, lag_us=lag_us, match=match, description=description_in(options)
-    )
-    if "bucket" in options or "signals" in options:
-        window = with_buckets(window, entry, options, of)
+    window = replace(window, lag_us=lag_us, description=description_in(options))
+    if window.bucket:
+        measures[entry.name] = window
         if "last" not in options and "this" not in options:
             return replace(window, length_us=LENGTH_MAX // MICROSECOND)
     if ("last" in options) == ("this" in options):
@@ -113,27 +134,71 @@ def read_keys(options: dict[str, Entry], of: list[EventType], types: Mapping[str
         raise options["by_each"].mistake("give either `by` or `by_each`")
     by = read_key(options["by"], of) if "by" in options else ""
     if "by_each" in options:
-        by = EACH + read_key_expression(options["by_each"], [shapes_of(known.fields) for known in of])
-    if "for" not in options:
-        return by, by
+        is_measure = (
+            "bucket" in options and not options["by_each"].is_list and "combinations(" in options["by_each"].text()
+        )
+        length_max = ALIASES_MAX if is_measure else KEY_EXPRESSION_MAX
+        by = EACH + read_key_expression(options["by_each"], [shapes_of(known.fields) for known in of], length_max)
+    return by, read_match(options["for"], by, types) if "for" in options else by
+
+
+def read_match(entry: Entry, by: str, types: Mapping[str, EventType]) -> str:
     if not by:
-        raise options["for"].mistake("`for` needs a key to look up; add `by`")
+        raise entry.mistake("`for` needs a key to look up; add `by`")
     any_field: dict[str, Shape] = {name: None for known in types.values() for name in known.fields}
-    return by, read_key_expression(options["for"], [any_field])
+    match = read_key_expression(entry, [any_field])
+    if tagging := tagging_of(by):
+        match = f"index_of_tags({match}, {to_text(tagging.aliases)})"
+        if len(match.encode()) > MATCH_BYTES_MAX:
+            raise entry.mistake(f"with `for`, the aliases may have about {MATCH_BYTES_MAX:,} characters; keep fewer")
+    return match
 
 
 def with_buckets(window: Window, entry: Entry, options: dict[str, Entry], of: list[EventType]) -> Window:
     if "bucket" not in options:
-        raise entry.mistake("`signals` needs a `bucket`, such as PT1H or day")
-    if versioned := [known.name for known in of if known.identity]:
-        raise entry.mistake(f"a bucket cannot take back a replaced version of {versioned[0]}; remove `bucket`")
-    numbers = {name for known in of for name, field in known.fields.items() if field.kind in ("number", "any")}
+        raise entry.mistake("`signals` and `places` need a `bucket`, such as PT1H or day")
+    fields = {name: field.kind for known in of for name, field in known.fields.items()}
+    numbers = {name for name, kind in fields.items() if kind in ("number", "any")}
     signals = options["signals"].choices("number field", numbers - {"start", "count"}) if "signals" in options else ()
-    if (period := options["bucket"].text()) in PERIOD_DAYS:
-        return replace(window, bucket=period, signals=signals)
-    if DAY_US % (length_us := read_length_us(options["bucket"], shortest_us=1_000_000)):
-        raise options["bucket"].mistake(f"a bucket divides a day, as PT6H does, or is one of {', '.join(PERIOD_DAYS)}")
-    return replace(window, bucket=length_us, signals=signals)
+    evident = tuple(name for name in fields if name in PLACE_FIELDS and tagging_of(window.by))
+    places = options["places"].choices("field", fields) if "places" in options else evident
+    measure = Measure(window.of, window.by, window.zone, read_grain(options["bucket"]), signals, places)
+    return replace(window, bucket=measure.bucket, signals=signals, measure=measure)
+
+
+def view_of(window: Window, options: dict[str, Entry], types: Mapping[str, EventType]) -> Window:
+    """Another look at an earlier window's measure."""
+    assert window.measure
+    for name in options.keys() & {"by", "by_each", "signals", "places"}:
+        raise options[name].mistake(f"a window of a measure has that measure's `{name}`; remove it")
+    bucket = read_grain(options["bucket"]) if "bucket" in options else window.bucket
+    if not nests(window.measure.bucket, bucket):
+        raise options["bucket"].mistake("its buckets must be made of whole buckets of the measure; choose longer ones")
+    match = read_match(options["for"], window.by, types) if "for" in options else window.match
+    return replace(window, length_us=0, period="", match=match, bucket=bucket)
+
+
+def measures_in(windows: Mapping[str, Window]) -> dict[Measure, str]:
+    found: dict[Measure, str] = {}
+    for name, window in windows.items():
+        if window.measure:
+            found.setdefault(window.measure, name)
+    return found
+
+
+def with_tags(known: EventType, windows: Mapping[str, Window]) -> EventType:
+    own = [window for window in windows.values() if known.name in window.of]
+    taggings = frozenset(tagging for window in own if (tagging := tagging_of(window.by)))
+    named = {tagging.field for tagging in taggings}.union(*(window.measure.places for window in own if window.measure))
+    lists = frozenset(name for name, field in known.fields.items() if name in named and field.kind == "list")
+    return replace(known, taggings=taggings, word_lists=lists)
+
+
+def read_grain(entry: Entry) -> Grain:
+    grain = GRAINS.get(entry.text()) or read_length_us(entry, shortest_us=SECOND_US)
+    if isinstance(grain, int) and DAY_US % grain:
+        raise entry.mistake(f"a bucket divides a day, as PT6H does, or is one of {', '.join(GRAINS)}")
+    return "day" if grain == DAY_US else grain
 
 
 def read_key(entry: Entry, types: Collection[EventType]) -> str:
@@ -149,12 +214,13 @@ def read_key(entry: Entry, types: Collection[EventType]) -> str:
     return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
 
 
-def read_key_expression(entry: Entry, shapes: list[dict[str, Shape]]) -> str:
+def read_key_expression(entry: Entry, shapes: list[dict[str, Shape]], length_max: int = KEY_EXPRESSION_MAX) -> str:
     text = f"[{', '.join(item.text() for item in entry.items())}]" if entry.is_list else entry.text()
-    if len(text) > KEY_EXPRESSION_MAX:
-        raise entry.mistake(f"`{entry.name}` has at most {KEY_EXPRESSION_MAX:,} characters")
+    if len(text) > length_max:
+        raise entry.mistake(f"`{entry.name}` has at most {length_max:,} characters")
     try:
         compiled(text)
+        tagging_of(EACH + text)
         for fields in shapes:
             shape_of(parse(text, FUNCTIONS), fields)
     except ExpressionError as error:
@@ -163,7 +229,7 @@ def read_key_expression(entry: Entry, shapes: list[dict[str, Shape]]) -> str:
 
 
 def read_length_us(entry: Entry, shortest_us: int) -> int:
-    length = parse_duration(entry.text())
+    length = parse_length(entry.text())
     if not isinstance(length, timedelta) or not shortest_us * MICROSECOND <= length <= LENGTH_MAX:
         raise entry.mistake(
             f"`{entry.name}` must be a length in days or time, such as P30D or PT6H, of up to 100 years (months and "

@@ -18,6 +18,8 @@ from orchestrator.rules.headers import Heading
 from orchestrator.rules.keys import EACH, key_in, keys_in, value_of
 from orchestrator.rules.marks import MARKS
 from orchestrator.rules.schedules import Schedule
+from orchestrator.rules.tagging import Tagging, tagging_of
+from orchestrator.rules.tags import words_in
 from orchestrator.rules.times import DEFAULT_ZONE, from_us, local_to_us, to_us
 
 # Ids and keys end up in database indexes, whose entries are limited in size.
@@ -86,6 +88,9 @@ class EventType:
     moves_clock: bool = field(default=False, compare=False)
     heading: Heading | None = None
     """Its events are documents."""
+    taggings: frozenset[Tagging] = field(default=frozenset(), compare=False)
+    word_lists: frozenset[str] = field(default=frozenset(), compare=False)
+    """The lists that hold tags or places. They may come as one text, as a spreadsheet's cell has them."""
 
     @property
     def labels(self) -> str | None:
@@ -199,6 +204,8 @@ class EventType:
             return sent
         try:
             value = from_python(sent)
+            if type(value) is str and value and name in self.word_lists:
+                value = words_in(value)
             if value is not None and (value or type(value) is not str):
                 value = KINDS[declared.kind](value, self.zone)
                 if declared.item:
@@ -223,6 +230,8 @@ def merged_types(declarations: Iterable[EventType]) -> dict[str, EventType]:
         types[declared.name] = replace(
             declared,
             keys=declared.keys | other.keys,
+            taggings=declared.taggings | other.taggings,
+            word_lists=declared.word_lists | other.word_lists,
             is_derived=declared.is_derived or other.is_derived,
             moves_clock=declared.moves_clock or other.moves_clock,
         )
@@ -245,7 +254,8 @@ def refusal(name: str, sent: object, error: Exception) -> InvalidEvent:
 
 
 def checked_keys(event: Event, by: str) -> list[str]:
-    if not (keys := event.keys(by)) and not by.isidentifier():
+    # Tags are checked on admission, against the limit that is set.
+    if not (keys := event.keys(by)) and not by.isidentifier() and not tagging_of(by):
         try:
             value_of(event.fields, by)
         except ExpressionError as error:

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from decimal import Decimal
 from inspect import signature
-from itertools import combinations as choices
 from math import asin, cos, radians, sin, sqrt
 
 from bpmn.feel import ExpressionError, Function, Value, from_python
 from bpmn.feel.values import NUMBERS
 from orchestrator.rules.summaries import merged
+from orchestrator.rules.tags import combinations, index_of_tags
 
 EARTH_RADIUS_KM = 6371.0088
-TAGS_MAX = 8
 
 Point = tuple[float, float]
 
@@ -57,18 +56,6 @@ def encloses(ring: list[Point], lat: float, lon: float) -> bool:
     return crossings % 2 == 1
 
 
-def combinations(tags: Value, aliases: Value = None) -> list[list[str]] | None:
-    """Every non-empty set of the tags, each sorted. An alias counts as the tag that it stands for."""
-    if type(tags) is not list or any(type(tag) is not str for tag in tags):
-        return None
-    distinct = sorted({str(aliases.get(tag, tag)) for tag in tags} if type(aliases) is dict else set(tags))
-    if len(distinct) > TAGS_MAX:
-        raise ExpressionError(
-            f"{len(distinct)} tags are more than {TAGS_MAX}; each further tag doubles the number of combinations"
-        )
-    return [list(chosen) for size in range(1, len(distinct) + 1) for chosen in choices(distinct, size)]
-
-
 def as_function(python: Callable[..., object]) -> Function:
     """Whatever goes wrong in it is the expression's failure, and no crash."""
 
@@ -88,5 +75,6 @@ FUNCTIONS = {
     "distance": as_function(distance),
     "within": as_function(within),
     "combinations": as_function(combinations),
+    "index_of_tags": as_function(index_of_tags),
     "summary": as_function(merged),
 }

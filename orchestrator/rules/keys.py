@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from bpmn.feel import Expression, ExpressionError, Value, Variables, compile_expression, to_text
 from orchestrator.rules.functions import FUNCTIONS
-
-EACH = "each "
+from orchestrator.rules.tagging import EACH as EACH
+from orchestrator.rules.tagging import indexes_of, tagging_of
 
 
 def key_in(fields: Variables, by: str) -> str | None:
@@ -19,6 +19,8 @@ def keys_in(fields: Variables, by: str) -> list[str]:
     if not by.startswith(EACH):
         key = key_in(fields, by)
         return [] if key is None else [key]
+    if tagging := tagging_of(by):
+        return list(indexes_of(tagging.tag_set_or_none(fields)))
     items = value_or_null(fields, by)
     keys = map(as_key, items if type(items) is list else [items])
     return [key for key in dict.fromkeys(keys) if key is not None]

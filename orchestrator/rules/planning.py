@@ -35,6 +35,7 @@ from bpmn.feel.syntax import (
 from orchestrator.rules.derivations import Formula
 from orchestrator.rules.document import Entry
 from orchestrator.rules.event_types import READABLE_ENVELOPE, EventType
+from orchestrator.rules.formulas import MeasureFormula, bucket_shape
 from orchestrator.rules.functions import FUNCTIONS, as_function
 from orchestrator.rules.keys import EACH, fields_read
 from orchestrator.rules.names import COMPARISONS, Many, Shape, shape_of, shapes_of
@@ -42,7 +43,6 @@ from orchestrator.rules.parameters import Parameter, resolved
 from orchestrator.rules.peers import OF_OTHERS, held
 from orchestrator.rules.series import Series, Span
 from orchestrator.rules.streams import FIELDS, Reading, Stream
-from orchestrator.rules.summaries import MERGED
 from orchestrator.rules.times import from_us
 from orchestrator.rules.windows import Window
 from orchestrator.rules.withdrawals import WITHDRAWN, may_be_withdrawn
@@ -70,7 +70,9 @@ class Planner:
         windows: Mapping[str, Window],
         parameters: Mapping[str, Parameter],
         functions: Collection[str] = (),
+        formulas: Mapping[str, MeasureFormula] | None = None,
     ) -> None:
+        self.formulas = formulas or {}
         self.types, self.windows, self.parameters, self.functions = dict(types), windows, parameters, functions
         self.triggers: list[EventType] = []
         self.names: dict[str, Shape] = {}
@@ -81,7 +83,7 @@ class Planner:
     def enter(self, triggers: Collection[str]) -> dict[str, Shape]:
         """Start on the expressions for events of these types."""
         self.triggers, self.aliases = [self.types[name] for name in triggers], {}
-        self.names = dict.fromkeys([*FUNCTIONS, *self.functions])
+        self.names = dict.fromkeys([*FUNCTIONS, *self.functions, *self.formulas])
         self.names |= {name: shape_of(Literal(known.value), {}) for name, known in self.parameters.items()}
         self.names |= {name: Many(self.row_shape(window)) for name, window in self.windows.items()}
         self.names |= {"event": self.event_shape(triggers), "now": "date and time"}
@@ -94,10 +96,7 @@ class Planner:
         return shapes
 
     def row_shape(self, window: Window) -> dict[str, Shape]:
-        if not window.bucket:
-            return self.event_shape(window.of)
-        summary = dict.fromkeys([*MERGED, "mean", "stddev"], "number")
-        return {"start": "date and time", "count": "number", **dict.fromkeys(window.signals, summary)}
+        return bucket_shape(window) if window.bucket else self.event_shape(window.of)
 
     def kinds(self, window: Window) -> dict[str, str]:
         """Of the fields that its events have. A bucket's change while it is open, so none counts."""
@@ -144,6 +143,8 @@ class Planner:
                     return Path(Name(FIELDS), field)
                 case Name(name) if name in self.windows and name not in shadowed:
                     return self.reading(Selection(self.windows[name]), Series.listed)
+                case Name(name) if name in self.formulas and name not in shadowed:
+                    return self.planned(self.formulas[name].in_a_rule, ())
                 case Name(name) if name in self.parameters and name not in shadowed:
                     return Literal(self.parameters[name].value)
                 case Call(Name(name), arguments, keywords) if name in FUNCTIONS and name not in shadowed:
@@ -233,6 +234,10 @@ class Planner:
 
     def reading(self, selection: Selection, read: Callable[[Series, Span, str], Value], field: str = "") -> Name:
         match = selection.window.match
+        if selection.window.bucket and (versioned := [of for of in selection.window.of if self.types[of].identity]):
+            raise ExpressionError(
+                f"it reads buckets, which cannot take back a replaced version of {versioned[0]} in time"
+            )
         if match.startswith(EACH):
             raise ExpressionError("it reads a window with `by_each`; add `for` there, to say which key to look up")
         for trigger in self.triggers:
@@ -250,7 +255,7 @@ class Planner:
         alike: dict[object, list[Selection]] = defaultdict(list)
         for selection in self.readings:
             window = selection.window
-            form = window.count > 0, window.bucket, window.signals
+            form = window.count > 0, window.bucket, window.measure
             alike[window.of, window.by, window.match, selection.condition, form].append(selection)
         return tuple(map(self.stream, alike.values()))
 

@@ -8,10 +8,13 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from orchestrator.rules.buckets import KeyedBucket
 from orchestrator.rules.cache import Entry, Past
 from orchestrator.rules.event_types import Event, EventType
 from orchestrator.rules.series import Place
+from orchestrator.rules.summaries import Bucket
 from orchestrator.rules.times import END_US
+from orchestrator.rules.windows import Window
 
 # A timer's due time, its trigger's position, its rule and which of that rule's delays it is.
 TimerName = tuple[int, int, str, int]
@@ -46,6 +49,9 @@ class Nothing:
         return ()
 
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:
+        return ()
+
+    def buckets(self, window: Window, keys: Collection[str], since_us: int) -> Iterable[KeyedBucket]:
         return ()
 
     def has(self, event_type: str, id: str) -> bool:
@@ -119,6 +125,15 @@ class Recent:
             # An event with several keys is found under each.
             if event is not last:
                 yield (last := event), self._revised(event)
+
+    def buckets(self, window: Window, keys: Collection[str], since_us: int) -> Iterator[KeyedBucket]:
+        yield from self.stored.buckets(window, keys, since_us)
+        indexes = [self._index(name, window.by) for name in window.of]
+        for key in keys:
+            parts: dict[int, Bucket] = defaultdict(Bucket)
+            for event in merge(*(index.get(key, ()) for index in indexes), key=position_of):
+                parts[window.bucket_start_us(event.time_us)].add(event.fields, window.signals, place_of(event))
+            yield from ((key, start_us, part) for start_us, part in parts.items())
 
     def _revised(self, event: Event) -> str | None:
         document = self.types[event.type].document(event)

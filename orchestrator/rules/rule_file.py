@@ -2,25 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
 from bpmn.errors import Finding, InvalidFiles
 from orchestrator.rules.declarations import (
     checked_name,
+    measures_in,
     read_event_type,
     read_key,
     read_window,
     read_zone,
     taken_names,
     with_labelling,
+    with_tags,
 )
 from orchestrator.rules.derivations import BUILT_IN, RuleSet
 from orchestrator.rules.document import Entry, MistakeError, read_document, unknown
 from orchestrator.rules.event_types import EventType
 from orchestrator.rules.features import FeatureSet
+from orchestrator.rules.formulas import TAGGED, TRIED, MeasureFormula, read_formula
 from orchestrator.rules.headings import Lane, evident_document, read_document_type, read_lane
 from orchestrator.rules.hints import with_hint
+from orchestrator.rules.measures import Measure
 from orchestrator.rules.parameters import Parameter, read_parameter
 from orchestrator.rules.planning import Planner
 from orchestrator.rules.rows import count_arguments, derived_type, infer_kinds, read_rule
@@ -73,6 +78,16 @@ class RuleFile:
     """By the model's name."""
     lanes: dict[str, Lane]
     """By Kafka topic."""
+    formulas: dict[str, MeasureFormula]
+
+    @cached_property
+    def measures(self) -> dict[Measure, str]:
+        """Each with the name of its first window."""
+        return measures_in(self.windows)
+
+    @cached_property
+    def measures_read(self) -> set[Measure | None]:
+        return {stream.longest[0].measure for stream in self.rule_set.streams} if self.rule_set else set()
 
     def routes_of(self, kind: type[T]) -> dict[str, T]:
         return {name: route for name, routes in self.routes.items() for route in routes if isinstance(route, kind)}
@@ -90,6 +105,9 @@ class RuleFile:
         """Each event type with a field that its events are found by, which is empty for a global window."""
         by_windows = {(name, window.by) for window in self.windows.values() for name in window.of}
         by_windows |= {(name, of.by) for of in (self.rule_set.streams if self.rule_set else ()) for name in of.of}
+        by_windows -= {(name, measure.by) for measure in self.measures if measure.tagging for name in measure.of} - {
+            (name, window.by) for window in self.windows.values() if not window.bucket for name in window.of
+        }
         found = by_windows | {(name, sent.correlate) for name, sent in self.publications.items() if sent.correlate}
         # An entity's page shows all events that name it.
         entities = {by for _, by in found} if self.rule_set else set()
@@ -109,8 +127,7 @@ def read_rules(file: str, content: bytes) -> RuleFile:
 def read_sections(file: str, root: Entry) -> RuleFile:
     required = [] if "consume" in root.entries() else ["events"]
     optional = ["events", "timezone", "windows", "features", "publish", "consume", "rules", "parameters", "functions"]
-    optional += ["documents", "lanes"]
-    optional += ["training"]
+    optional += ["documents", "lanes", "training", "formulas"]
     sections = root.options(required, optional[len(required) :])
 
     def read_each(section: str, read: Callable[[Entry], T]) -> dict[str, T]:
@@ -136,9 +153,15 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     lanes = read_each("lanes", lambda entry: read_lane(entry, types))
     taken = taken_names(types)
     parameters = read_each("parameters", lambda entry: read_parameter(entry.named(checked_name(entry, taken))))
-    windows = read_each("windows", lambda entry: read_window(entry, types, zone, parameters))
-    functions = read_functions(sections.get("functions"), {*taken, *parameters, *windows})
-    planner = Planner(types, windows, parameters, functions)
+    measures: dict[str, Window] = {}
+    windows = read_each("windows", lambda entry: read_window(entry, types, zone, parameters, measures))
+    formulas: dict[str, MeasureFormula] = {}
+    named = {*taken, *parameters, *windows, TRIED, TAGGED}
+    read_each(
+        "formulas", lambda entry: read_formula(entry.named(checked_name(entry, named)), windows, parameters, formulas)
+    )
+    functions = read_functions(sections.get("functions"), {*taken, *parameters, *windows, *formulas})
+    planner = Planner(types, windows, parameters, functions, formulas)
     infer_kinds(undeclared, planner)
     rules = read_each("rules", lambda entry: read_rule(entry, planner))
     types = planner.types
@@ -150,8 +173,11 @@ def read_sections(file: str, root: Entry) -> RuleFile:
     derives = any(known.is_derived for known in types.values())
     rule_set = tabulate(rules, types, planner.streams(), zone, functions) if derives else None
     warnings = [Finding(file, why, row.rule, row.line) for row, why in idle_rows(rules)]
+    types = {name: with_tags(known, windows) for name, known in types.items()}
     return with_keys(
-        RuleFile(types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings, training, lanes)
+        RuleFile(
+            types, windows, feature_sets, routes, consumed, parameters, rule_set, warnings, training, lanes, formulas
+        )
     )
 
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import combinations as choices
 from typing import TypeVar
 from unicodedata import normalize
 
-from bpmn.feel import ExpressionError, Value, to_text
+from bpmn.errors import Rejection
+from bpmn.feel import ExpressionError, Value, from_json, to_text
 
 T = TypeVar("T")
 
@@ -21,6 +23,14 @@ SEPARATORS = re.compile(r"[,;|\n]")
 def folded(text: str) -> str:
     """What all spellings of a word share."""
     return " ".join(normalize("NFKC", text).casefold().split())
+
+
+def words_in(text: str) -> list[Value]:
+    """Of a list that came as text, in JSON or not."""
+    with suppress(Rejection):
+        if text.lstrip().startswith(("[", "{")):
+            return found if type(found := from_json(text)) is list else [found]
+    return list(split_tags(text))
 
 
 def split_tags(text: str) -> list[str]:

@@ -18,6 +18,8 @@ class EventTopic:
     """Its records are events. With several types, each record's `type` says which."""
 
     types: tuple[str, ...]
+    reader: str | None = None
+    """The feed reader that makes events of its records."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,14 @@ class Call:
 
 def read_consumed(entry: Entry, types: Mapping[str, EventType]) -> Consumed:
     checked_topic(entry, entry.name)
-    given = entry.options(optional=["event", "message", "messages", "by", "ignore", "correlate", "id"])
+    given = entry.options(optional=["event", "message", "messages", "by", "ignore", "correlate", "id", "reader"])
     if len(given.keys() & {"event", "message", "messages"}) != 1:
         raise entry.mistake("say what its records become with one of `event`, `message` and `messages`")
     if "event" in given:
-        return EventTopic(entry.options(["event"])["event"].choices("event", types))
+        options = entry.options(["event"], ["reader"])
+        return EventTopic(
+            options["event"].choices("event", types), given["reader"].text() if "reader" in given else None
+        )
     if "message" in given:
         options = entry.options(["message"], ["correlate", "id"])
         messages: dict[str, str | None] = {"": read_message(options["message"])}

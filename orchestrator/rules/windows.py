@@ -1,12 +1,12 @@
 """A window's definition: which events it holds, and the stretch of time that it covers."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from orchestrator.rules.times import BEGINNING_US, DAY_US, EPOCH, MICROSECOND, from_us, to_us
-
-PERIOD_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
+from orchestrator.rules import grains
+from orchestrator.rules.grains import PERIOD_DAYS, Grain
+from orchestrator.rules.measures import Measure
+from orchestrator.rules.times import BEGINNING_US, DAY_US
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,10 +22,11 @@ class Window:
     lag_us: int = 0
     match: str = ""
     """What gives the key to look up, in the event that reads the window."""
-    bucket: int | str = 0
-    """A length that divides a day, or a period."""
+    bucket: Grain = 0
     signals: tuple[str, ...] = ()
     description: str = field(default="", compare=False)
+    measure: Measure | None = None
+    """What its buckets are stored as, which may be finer."""
 
     @property
     def reach_us(self) -> int:
@@ -36,20 +37,7 @@ class Window:
         """The earliest time that it holds; the latest is `now_us - lag_us`."""
         if self.length_us:
             return now_us - self.lag_us - self.length_us + 1
-        return self._period_start_us(self.period, now_us - self.lag_us) if self.period else BEGINNING_US
+        return grains.start_us(self.period, self.zone, now_us - self.lag_us) if self.period else BEGINNING_US
 
     def bucket_start_us(self, time_us: int) -> int:
-        if isinstance(self.bucket, str):
-            return self._period_start_us(self.bucket, time_us)
-        # By the clock on the wall, so the bucket in which it is put forward or back is shorter or longer.
-        local = (EPOCH + MICROSECOND * time_us).astimezone(self.zone)
-        since_midnight = local - local.replace(hour=0, minute=0, second=0, microsecond=0)
-        return to_us((local - since_midnight % (MICROSECOND * self.bucket)).replace(fold=local.fold))
-
-    def _period_start_us(self, period: str, time_us: int) -> int:
-        day = from_us(time_us, self.zone).date()
-        if period == "week":
-            day -= timedelta(days=day.weekday())
-        elif period != "day":
-            day = day.replace(month=1 if period == "year" else day.month, day=1)
-        return to_us(datetime(day.year, day.month, day.day, tzinfo=self.zone))
+        return grains.start_us(self.bucket, self.zone, time_us)

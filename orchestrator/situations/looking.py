@@ -7,11 +7,14 @@ from functools import cached_property
 from django.conf import settings
 
 from bpmn.feel import NOW, Node, Scope, Value, Variables, compile_tree, walk
+from bpmn.feel.syntax import Name, rewrite
 from orchestrator.database import query
 from orchestrator.events import stored
 from orchestrator.events.cache import LoggedPast
+from orchestrator.measures.reading import buckets_for
 from orchestrator.monitors.past import MonitorPast
 from orchestrator.rules import Event
+from orchestrator.rules.buckets import KeyedBucket
 from orchestrator.rules.cache import Entry, SeriesCache
 from orchestrator.rules.derivations import Row, Table
 from orchestrator.rules.evaluator import SHIFT, Evaluator
@@ -40,18 +43,15 @@ class BoundedPast:
     def __init__(self, file: LiveFile) -> None:
         monitor, rules = file.monitor, file.rules.rule_set
         self.file = file
-        self.whole = MonitorPast(monitor, rules) if monitor and rules else LoggedPast(file.log_end)
+        self.log = LoggedPast(file.log_end)
+        self.whole = MonitorPast(monitor, rules) if monitor and rules else self.log
         self.position = monitor.position if monitor else file.log_end
         # By type, what it goes by, and key: from when it has been read, and whether earlier events were left out.
         self.read: dict[tuple[str, str, str], tuple[int, bool, list[Entry]]] = {}
 
-    @cached_property
-    def days(self) -> list[int]:
-        return stored.logged_days()
-
     @property
     def first_us(self) -> int:
-        return self.days[0] * DAY_US if self.days else END_US
+        return self.log.first_us
 
     def places(
         self,
@@ -63,7 +63,7 @@ class BoundedPast:
         before: Place = (END_US, 0),
     ) -> list[Place]:
         """The newest first."""
-        days = [day for day in self.days if since_us // DAY_US <= day <= before[0] // DAY_US]
+        days = [day for day in self.log.days if since_us // DAY_US <= day <= before[0] // DAY_US]
         sql = """SELECT time_us, position FROM orchestrator_key
             WHERE day = ANY(%s) AND digest = %s AND time_us >= %s AND (time_us, position) < (%s, %s) AND position <= %s
             ORDER BY day DESC, digest DESC, time_us DESC, position DESC LIMIT %s"""
@@ -105,6 +105,9 @@ class BoundedPast:
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:
         return self.whole.versions(documents)
 
+    def buckets(self, window: Window, keys: Collection[str], since_us: int) -> Iterable[KeyedBucket]:
+        return buckets_for(self.file.name, window, keys, since_us)
+
     def has(self, event_type: str, id: str) -> bool:
         return bool(stored.with_ids(event_type, [id]))
 
@@ -137,7 +140,7 @@ class Lookout:
         span = series.span_up_to(window, trigger, LATEST) if trigger else series.span(window, now_us, LATEST)
         is_full = 0 < window.count == series.count(span)
         start_us = series.times[span[0]] if is_full else window.start_us(now_us)
-        return Held(series.listed(span), start_us < self.past.complete_from_us(window, key))
+        return Held(series.listed(span), not window.bucket and start_us < self.past.complete_from_us(window, key))
 
     def _stream(self, name: str) -> Stream:
         if name not in self.streams:
@@ -184,10 +187,14 @@ class Sight:
 
     def value(self, part: Node) -> Value:
         """Of a part of an expression."""
-        rules, names = self.lookout.file.rules, {getattr(node, "name", "") for node in walk(part)}
+        rules = self.lookout.file.rules
+        formulas = {Name(name): formula.in_a_rule for name, formula in rules.formulas.items()}
+        part = rewrite(part, lambda node: formulas.get(node) if isinstance(node, Name) else None)
+        names = {getattr(node, "name", "") for node in walk(part)}
         # A look works out these two only when it is asked for them.
         scope = {**FUNCTIONS, **self.lookout.functions, "event": self.look["event"], "now": self.look["now"]}
         scope |= {NOW: scope["now"], **self.look, **{name: known.value for name, known in rules.parameters.items()}}
+        scope |= {name: self.look[name] for name in names & self.look.deferred.keys()}
         scope |= {name: self.held(name).rows for name in names & rules.windows.keys()}
         return compile_tree(part, names=scope)(scope)
 

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bpmn.feel import Variables
-from bpmn.feel.values import NUMBERS
-from orchestrator.rules.summaries import Summary, merged
+from orchestrator.rules.summaries import Bucket, merged, shown
 from orchestrator.rules.times import DAY_US, from_us, to_us
 from orchestrator.rules.windows import Window
 from orchestrator.situations.looking import Lookout
 from orchestrator.situations.wording import contents
 
 LATEST_SHOWN = 10
-FIGURES = ("count", "sum", "mean", "stddev", "min", "max", "first", "last")
 
 
 @dataclass(frozen=True)
@@ -63,22 +61,14 @@ def window_now(lookout: Lookout, name: str, key: str) -> WindowNow:
 
 
 def figures_of_events(rows: list[Variables], window: Window) -> dict[str, Variables]:
-    summaries: dict[str, Summary] = {}
+    whole = Bucket()
     for order, row in enumerate(rows):
-        for name, number in row.items():
-            if type(number) in NUMBERS and name != window.by:
-                if name not in summaries:
-                    summaries[name] = Summary(number, order)
-                summaries[name].add(number, order)
-    return {name: shown(summary.as_value()) for name, summary in summaries.items()}
+        whole.add(row, [name for name in row if name != window.by], (0, order))
+    return {name: shown(summary.as_value()) for name, summary in whole.signals.items()}
 
 
 def figures_of_buckets(rows: list[Variables], window: Window) -> dict[str, Variables]:
     return {name: shown(whole) for name in window.signals if (whole := merged([row[name] for row in rows]))}
-
-
-def shown(summary: Variables) -> Variables:
-    return {name: summary[name] for name in FIGURES}
 
 
 def first_leaves_at(window: Window, rows: list[Variables]) -> datetime | None:

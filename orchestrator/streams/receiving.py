@@ -18,7 +18,7 @@ from orchestrator.processes.models import Trigger
 from orchestrator.processes.writes import storable
 from orchestrator.rules.topics import Consumed, MessageTopic
 from orchestrator.streams.models import SetAside
-from orchestrator.streams.records import Incoming, meaning_of
+from orchestrator.streams.records import Incoming, meanings_of
 
 logger = logging.getLogger(__name__)
 
@@ -69,8 +69,7 @@ def accept(records: Sequence[Incoming]) -> list[Refusal]:
     meant: list[tuple[Incoming, Any]] = []
     for record in records:
         try:
-            if meaning := meaning_of(record, topics.get(record.topic)):
-                meant.append((record, meaning))
+            meant += [(record, meaning) for meaning in meanings_of(record, topics.get(record.topic))]
         except Rejection as rejection:
             refusals.append((record, rejection))
     for are_messages, group in groupby(meant, lambda pair: isinstance(pair[1], SendMessage)):

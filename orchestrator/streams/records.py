@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from bpmn.errors import Rejection
 from bpmn.feel import Variables, from_json, to_text, type_name
+from orchestrator.measures.feeds import Feed
 from orchestrator.processes import SendMessage
 from orchestrator.rules.document import unknown
 from orchestrator.rules.topics import Consumed, EventTopic, MessageTopic
@@ -31,8 +32,8 @@ def fingerprint(topic: str, partition: int, offset: int, timestamp_ms: int, valu
     return blake2b(f"{topic} {partition} {offset} {timestamp_ms} ".encode() + value, digest_size=16).hexdigest()
 
 
-def meaning_of(record: Incoming, consumed: Consumed | None) -> Variables | SendMessage | None:
-    """An event, a message, or nothing if it is to be ignored."""
+def meanings_of(record: Incoming, consumed: Consumed | None) -> list[Variables] | list[SendMessage]:
+    """Its events, its message, or nothing if it is to be ignored."""
     if consumed is None:
         raise Rejection(f"no deployed rule file consumes the topic {record.topic}")
     settings.LIMITS.check("event_bytes", len(record.value), "the record's size in bytes")
@@ -40,8 +41,10 @@ def meaning_of(record: Incoming, consumed: Consumed | None) -> Variables | SendM
     if not isinstance(fields, dict):
         raise Rejection(f"a record must be a JSON object; found a {type_name(fields)}")
     if isinstance(consumed, EventTopic):
-        return event_of(record, fields, consumed)
-    return message_of(record, fields, consumed)
+        origin = record.record_id or record.fingerprint
+        made = Feed(consumed.reader).events_in(fields, origin) if consumed.reader else [fields]
+        return [event_of(record, event, consumed) for event in made]
+    return [message] if (message := message_of(record, fields, consumed)) else []
 
 
 def event_of(record: Incoming, fields: Variables, topic: EventTopic) -> Variables:

@@ -5,6 +5,7 @@ from ninja import Body, Query, Router
 
 from bpmn.feel import to_text
 from orchestrator.events import Logged, log_events
+from orchestrator.measures.feeds import Feed
 from orchestrator.processes.outcomes import outcomes_of_events
 from webapp.api.batches import RESULTS, Answer, Waiting, awaited, items_in, respond
 
@@ -26,3 +27,14 @@ def post_events(request: HttpRequest, body: Body[dict[str, Any] | list[Any]], wa
 
     pairs = zip(events, results, strict=True)
     return respond(body, [answer(event, result) if isinstance(result, Logged) else result for event, result in pairs])
+
+
+@router.post("/feeds/{reader}", response=RESULTS, summary="Log what a feed reader makes of raw records")
+def post_records(request: HttpRequest, reader: str, body: Body[dict[str, Any] | list[Any]]) -> HttpResponse:
+    """Each record is answered with its events. Sending one again adds nothing."""
+
+    def answer(events: list[Logged]) -> Answer:
+        return {"events": [{"position": event.position, "repeated": event.repeated} for event in events]}
+
+    results = Feed(reader).log(items_in(body))
+    return respond(body, [result if isinstance(result, Exception) else answer(result) for result in results])

@@ -1,7 +1,7 @@
 """What the calls on rule files take and give, for the OpenAPI document."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from ninja import Field, Schema
 from pydantic import ConfigDict
@@ -11,14 +11,6 @@ from orchestrator.situations.explaining import State
 from orchestrator.solutions.tuning import REASON_MAX
 
 Event = dict[str, Any]
-Every = Literal["minute", "hour", "day", "week", "month", "year"]
-
-
-class PeriodAsked(Schema):
-    key: str = Field("", description="Left out for a global window.")
-    start: str = Field("", alias="from", description="A date or a time. By default, the window's start.")
-    end: str = Field("", alias="to", description="The first instant that does not count. By default, now.")
-    every: Every | None = Field(None, description="By default, one that gives few buckets.")
 
 
 class Cursor(Schema):
@@ -116,18 +108,6 @@ class Entity(Aggregates):
     state: dict[str, Event | None] = Field(description="The event in each window with `last: 1`.")
     timers: list[Timer]
     situations: dict[str, Situation]
-
-
-class Bucket(Schema):
-    start: datetime
-    count: int
-    figures: dict[str, Figures]
-
-
-class Period(Bucket):
-    end: datetime
-    every: Every
-    buckets: list[Bucket]
 
 
 class Firing(Schema):

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 
 from bpmn.feel import to_json, type_name
-from orchestrator.situations import entities, firings, summaries
+from orchestrator.situations import entities, firings
 from orchestrator.situations.explaining import Answer
 from orchestrator.situations.files import LiveFile, find_file, live_files
 from orchestrator.situations.looking import Lookout
@@ -103,16 +103,6 @@ def get_aggregates(request: HttpRequest, name: str) -> HttpResponse:
     file = find_file(name)
     return exactly(
         standing(file) | {"windows": {window.name: asdict(window) for window in windows_now(Lookout(file, {}))}}
-    )
-
-
-@router.get(
-    "/rules/{name}/windows/{window}", response=giving(schemas.Period), summary="Summarise a window over a period"
-)
-def get_period(request: HttpRequest, name: str, window: str, asked: Query[schemas.PeriodAsked]) -> HttpResponse:
-    """For a window with `bucket`."""
-    return exactly(
-        asdict(summaries.summarise(find_file(name), window, asked.key, asked.start, asked.end, asked.every or ""))
     )
 
 

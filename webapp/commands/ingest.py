@@ -16,9 +16,11 @@ from orchestrator import monitors
 from orchestrator.database import prepare
 from orchestrator.events import event_types
 from orchestrator.events.loads import open_load
-from orchestrator.ingestion import Load, Tally, lay_out, log_merged
+from orchestrator.ingestion import Load, Tally, lay_out, log_merged, open_events
+from orchestrator.ingestion.feeding import FedLoad, feed_layout
+from orchestrator.measures.feeds import Feed
 from orchestrator.processes.outcomes import Outcome
-from orchestrator.tables import Spelling, open_table
+from orchestrator.tables import Spelling
 from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options
 from webapp.commands.options import spelling_options
 from workers.embedded import catch_up, settle
@@ -64,6 +66,7 @@ class Endings:
 @click.option("--history", is_flag=True, help="Fill the windows and derive, but start no process and publish nothing.")
 @click.option("--label", metavar="COLUMN", help="Also log this column as each row's label.")
 @click.option("--label-delay", callback=parse_delay, metavar="P7D", help="How long after its row a label was known.")
+@click.option("--reader", metavar="NAME", help="The feed reader that makes events of the rows.")
 @spelling_options
 def command(
     files: tuple[Path, ...],
@@ -73,9 +76,10 @@ def command(
     history: bool,
     label: str | None,
     label_delay: timedelta | None,
+    reader: str | None,
     spelling: Spelling,
 ) -> None:
-    """Log the rows of CSV, Excel, JSON Lines or Parquet files as events, merged in time order.
+    """Log the rows of CSV, Excel, JSON, XML or Parquet files as events, merged in time order.
 
     Loading a file again adds nothing twice. Bad rows are reported and the others are loaded.
     """
@@ -84,6 +88,8 @@ def command(
             "--label and --label-delay go together, as in --label TX_FRAUD --label-delay P7D. "
             "A label that counts sooner than it was known makes a model look better than it is."
         )
+    if reader and (type_name or mapping or label):
+        raise click.UsageError("--reader decides what a row becomes, so it takes no --type, --map or --label.")
     prepare()
     # Failures and incidents are summed up at the end, which says more than a line for each.
     logging.disable(logging.WARNING)
@@ -92,10 +98,14 @@ def command(
     with ExitStack() as stack:
         loads = []
         for file in files:
-            table = open_table(file, spelling)
-            layout = lay_out(table, event_types(), type_name, mapping, label)
-            reporter.say(introduction(table, layout))
-            load = Load(table, layout, reporter.about(file), label_delay or timedelta())
+            table = open_events(file, spelling, event_types(), type_name, mapping.values())
+            if reader:
+                load: Load = FedLoad(table, feed_layout(table, event_types()), reporter.about(file), feed=Feed(reader))
+                reporter.say(f"Reading {table.name} with {reader}.")
+            else:
+                layout = lay_out(table, event_types(), type_name, mapping, label)
+                reporter.say(introduction(table, layout))
+                load = Load(table, layout, reporter.about(file), label_delay or timedelta())
             loads.append(stack.enter_context(closing(load)))
         try:
             _run(loads, str(files[0].resolve()), reporter, endings, publish=not history)

@@ -3,15 +3,12 @@
 from django import forms
 from django.http import HttpResponse
 
-from bpmn.errors import Rejection
-from orchestrator.rules.schedules import PERIODS_US
-from orchestrator.situations import entities, summaries
+from orchestrator.situations import entities
 from orchestrator.situations.files import find_file
 from orchestrator.situations.firings import firings_at
 from webapp.events.frame import ANALYSTS, place_asked, show
 from webapp.events.maps import map_of
 from webapp.pages.entry import Request, checked, page
-from webapp.statuses import status_of
 from workers.rule_functions import functions_for
 
 EVENTS_SHOWN = 30
@@ -49,20 +46,3 @@ def entity(request: Request, name: str) -> HttpResponse:
         "idle_timers": [timer for timer in found.timers if not timer.row],
     }
     return show(request, "entity", file, context)
-
-
-@page(ANALYSTS)
-def period(request: Request, name: str, window: str) -> HttpResponse:
-    file, key = find_file(name), checked(Asked(request.GET))["key"]
-    context: dict[str, object] = {"name": window, "key": key, "periods": PERIODS_US}
-    context["window"] = summaries.bucket_window(file, window, key)
-    try:
-        found = summaries.summarise(file, window, key, *(request.GET.get(part, "") for part in ("from", "to", "every")))
-    except Rejection as rejection:
-        return show(request, "period", file, context | {"refusal": rejection}, status_of(rejection))
-    return show(
-        request,
-        "period",
-        file,
-        context | {"period": found, "highest": max((b.count for b in found.buckets), default=0)},
-    )

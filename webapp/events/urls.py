@@ -13,5 +13,4 @@ urlpatterns = [
     path("<name>/parameters", parameter_views.parameters, name="parameters"),
     path("<name>/entities", entity_views.search, name="entities"),
     path("<name>/entity", entity_views.entity, name="entity"),
-    path("<name>/windows/<window>", entity_views.period, name="period"),
 ]

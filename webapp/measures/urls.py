@@ -1,4 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from webapp.measures import views
 
 app_name = "measures"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", views.search, name="search"),
+    path("<file>/<name>", views.measure, name="measure"),
+    path("<file>/<name>/export", views.export, name="export"),
+]

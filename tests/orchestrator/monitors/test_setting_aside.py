@@ -12,7 +12,7 @@ COUNTED = """
 windows: {alike: {of: Tick, by_each: combinations(tags), for: "[tags[1]]", last: P1D}}
 rules: {Seen: {each: Tick, emit: {n: count(alike)}}}
 """
-TOO_MANY = list("abcdefghi")
+TOO_MANY = list("abcdefghijklm")
 
 
 def deploy_ticks(rig, text):
@@ -36,8 +36,8 @@ def test_an_event_whose_key_fails_is_refused_with_the_key_named(small_rig):
 
     [refusal] = log_events([{"type": "Tick", "id": "1", "time": small_rig.now, "tags": TOO_MANY}])
 
-    assert str(refusal).startswith("combinations(tags): ")
-    assert "9 tags are more than 8" in str(refusal)
+    assert str(refusal).startswith("tags: ")
+    assert "13 tags are more than 8" in str(refusal)
 
 
 def test_an_earlier_event_on_which_a_new_key_fails_is_left_out_of_that_window(small_rig):

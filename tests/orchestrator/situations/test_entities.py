@@ -4,10 +4,10 @@ from statistics import stdev
 
 import pytest
 
-from bpmn.errors import NotFound, Rejection, TooLarge
+from bpmn.errors import NotFound
 from orchestrator.events import log_events
 from orchestrator.people.actors import SYSTEM
-from orchestrator.situations import entities, firings, looking, summaries, timers
+from orchestrator.situations import entities, firings, looking, timers
 from orchestrator.situations.looking import Lookout
 from orchestrator.situations.windows import windows_now
 from orchestrator.solutions.tuning import set_parameter
@@ -115,7 +115,6 @@ def test_events_that_the_monitor_has_not_taken_do_not_count(bank):
 
 def test_a_hot_key_is_read_only_in_part_and_says_so(bank, monkeypatch):
     monkeypatch.setattr(looking, "EVENTS_MAX", 4)
-    monkeypatch.setattr(summaries, "EVENTS_MAX", 4)
     monkeypatch.setattr(timers, "TRIGGERS_MAX", 4)
     for amount in range(2000, 2006):
         bank.deposit("A", amount)
@@ -126,25 +125,18 @@ def test_a_hot_key_is_read_only_in_part_and_says_so(bank, monkeypatch):
     assert (held["activity"].latest[0]["amount"], held["activity"].is_partial) == (2005, False)
     assert why(bank, "Frequent")[0] == "unknown"
     assert [timer.may_be_more for timer in entity(bank).timers] == [True] * 4
-    with pytest.raises(TooLarge, match="shorter"):
-        summaries.summarise(bank.file, "history", "A")
+    assert (held["history"].count, held["history"].is_partial) == (6, False)
 
 
-def test_summaries_cover_any_period_and_global_windows_all_keys(bank):
+def test_buckets_have_figures_and_global_windows_cover_all_keys(bank):
     for amount in (10, 20, 40, 80):
         bank.rig.advance(days=15)
         bank.deposit("A", amount)
         bank.deposit("B", 1)
 
-    period = summaries.summarise(bank.file, "history", "A", "2030-01-22T09:00", "2030-03-08T09:00", "month")
-
-    assert [(bucket.start.month, bucket.figures["amount"]["sum"]) for bucket in period.buckets] == [(1, 10), (2, 60)]
-    assert float(period.figures["amount"]["stddev"]) == pytest.approx(stdev([10, 20, 40]))
-    assert summaries.summarise(bank.file, "history", "A").figures == windows(bank)["history"].figures
+    assert float(windows(bank)["history"].figures["amount"]["stddev"]) == pytest.approx(stdev([10, 20, 40, 80]))
     [week] = windows_now(Lookout(bank.file, {}))
     assert (week.figures["amount"]["sum"], f"{week.first_leaves_at:%a %d %H}") == (81, "Mon 11 00")
-    with pytest.raises(Rejection, match="`from` must be a date"):
-        summaries.summarise(bank.file, "history", "A", "soon")
 
 
 def test_a_whole_key_is_found_however_old_and_a_part_among_the_latest(bank, monkeypatch):

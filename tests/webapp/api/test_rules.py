@@ -40,7 +40,6 @@ def test_an_entity_has_its_windows_state_timers_and_reasons(bank, get):
     ]
     assert entity["situations"]["Frequent"]["why"].startswith("2 of 3 large deposits")
     assert get("/bank/aggregates")["windows"]["all_this_week"]["count"] == 2
-    assert get("/bank/windows/history?key=a/b%20c&from=2030-01-01&every=week")["buckets"][0]["count"] == 2
     assert get("")[0]["monitor"]["lag"] == 0
 
 

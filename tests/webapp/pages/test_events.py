@@ -117,7 +117,7 @@ def test_a_customer_has_a_state_a_map_and_summaries(visit):
     expect(page.locator("summary", has_text="Daily spend alert").first).not_to_contain_text("missing")
     check_page(page, "events-customer")
     page.get_by_role("link", name="Summaries over any period").click()
-    page.get_by_label("By").first.select_option("month")
+    page.get_by_role("combobox", name="By").select_option("month")
     page.get_by_role("button", name="Show").click()
     expect(page.get_by_role("heading", name="16 events, by month")).to_be_visible()
     check_page(page, "events-period")

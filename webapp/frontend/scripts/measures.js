@@ -1,0 +1,2 @@
+import "../styles/charts.css";
+import "../styles/measures.css";
