@@ -29,5 +29,5 @@ rules:
     each: StockTick
     when: abs(change) >= sharp
     once: {by: symbol, per: 1 day}
-    emit: {symbol: event.symbol, price: event.price, change: 'decimal(change, 4)', year_high: summary(past_year.price).max}
+    emit: {symbol: event.symbol, price: event.price, moved: 'decimal(change, 4)', year_high: summary(past_year.price).max}
     because: "{event.symbol} has moved by {decimal(100 * change, 1)}% today."

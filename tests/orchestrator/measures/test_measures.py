@@ -154,7 +154,7 @@ def test_an_erased_subject_leaves_no_index_place_or_figure(rig):
 def test_only_the_latest_version_of_a_document_counts(rig):
     versioned = """
 events: {Report: {fields: {firm: string, city: string, sales: number}, identity: [firm]}}
-windows: {sales: {of: Report, by: city, bucket: day, signals: [sales]}}
+windows: {totals: {of: Report, by: city, bucket: day, signals: [sales]}}
 """
     rig.deploy({"market.rules.yaml": versioned.encode()})
 
@@ -164,9 +164,9 @@ windows: {sales: {of: Report, by: city, bucket: day, signals: [sales]}}
     send(rig, report("1", "A", "Oslo", 900, 0), report("2", "B", "Oslo", 5, 0))
     send(rig, report("3", "A", "Bergen", 9, 2), report("late", "A", "Oslo", 70, 1))
 
-    assert [read(city, "sales").whole.figures["sales"]["max"] for city in ("Oslo", "Bergen")] == [5, 9]
+    assert [read(city, "totals").whole.figures["sales"]["max"] for city in ("Oslo", "Bergen")] == [5, 9]
     with pytest.raises(InvalidFiles, match="replaced version of Report"):
-        read_rules("m", (versioned + "rules: {Seen: {each: Report, emit: {n: count(sales)}}}").encode())
+        read_rules("m", (versioned + "rules: {Seen: {each: Report, emit: {n: count(totals)}}}").encode())
 
 
 def test_formulas_are_worked_out_for_each_period_across_indexes(market):

@@ -32,7 +32,7 @@ def some_time(random):
     )
 
 
-@pytest.mark.parametrize(("seed", "zone"), enumerate(["Europe/Oslo", "Asia/Kolkata", "Australia/Lord_Howe"]))
+@pytest.mark.parametrize(("seed", "zone"), [(0, "Europe/Oslo"), (1, "Asia/Kolkata"), (2, "Australia/Lord_Howe")])
 def test_roll_ups_equal_duckdbs_in_any_order_of_arrival_and_after_an_erasure(rig, monkeypatch, seed, zone):
     monkeypatch.setattr(filling, "BUCKETS_MAX", 150)
     random = Random(seed)
