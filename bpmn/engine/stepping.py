@@ -48,7 +48,7 @@ def step(
     """Carry out one command, and run until every token waits. `snapshot` is None for a `Start`."""
     stepper = Stepper(snapshot, now, catalog, limits)
     effects = stepper.step(command)
-    return Step(stepper.save(), effects)
+    return Step(stepper.close(), effects)
 
 
 class Stepper:
@@ -72,6 +72,13 @@ class Stepper:
 
     def save(self) -> str:
         return save(self._instance)
+
+    def close(self) -> str:
+        """Save for the last time. Without their cycles, the tokens are freed at once and cost no garbage collection."""
+        snapshot = self.save()
+        for token in self._instance.tasks.values():
+            del token.scope, token.workflow
+        return snapshot
 
     def _restored(self, instance: Instance) -> Instance:
         """The engine is pure, so the same commands lead to the same state."""

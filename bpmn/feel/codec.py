@@ -7,6 +7,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from math import inf
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,7 +17,6 @@ from bpmn.feel.values import Range, Value, YearsMonths, type_name
 
 TAG = "$"
 UNTAGGED = frozenset({type(None), bool, int, Decimal, str})
-CONTAINERS = frozenset({dict, list})
 
 
 def dumps(value: Value) -> str:
@@ -24,14 +24,16 @@ def dumps(value: Value) -> str:
 
 
 def loads(text: str) -> Value:
-    value = decode_json(text)
-    return unpack(value) if TAG in text and type(value) in CONTAINERS else value
+    value, tags = decode_json(text), text.count(f'"{TAG}"')
+    return unpack(value, tags) if tags else value
 
 
 def pack(value: Value) -> Any:
     """The value with tags in it. A container is copied only if something in it changes."""
     kind = type(value)
     if kind is dict:
+        if TAG not in value and UNTAGGED.issuperset(map(type, value.values())):
+            return value
         packed = value
         for key, item in value.items():
             if type(item) not in UNTAGGED and (tagged := pack(item)) is not item:
@@ -40,7 +42,9 @@ def pack(value: Value) -> Any:
                 packed[key] = tagged
         return {TAG: ["dict", *packed.items()]} if TAG in value else packed
     if kind is list or kind is tuple:
-        return value if UNTAGGED.issuperset(map(type, value)) else [pack(item) for item in value]
+        if UNTAGGED.issuperset(map(type, value)):
+            return value
+        return [item if type(item) in UNTAGGED else pack(item) for item in value]
     if kind in UNTAGGED:
         return value
     if kind not in PACKERS:
@@ -48,19 +52,19 @@ def pack(value: Value) -> Any:
     return {TAG: PACKERS[kind](value)}
 
 
-def unpack(container: Any) -> Value:
-    """Works in place, on what was just decoded."""
-    if type(container) is list:
-        if not CONTAINERS.isdisjoint(map(type, container)):
-            return [unpack(item) if type(item) in CONTAINERS else item for item in container]
-    elif TAG in container:
-        kind, *parts = container[TAG]
-        return UNPACKERS[kind](*parts)
-    else:
-        for key, item in container.items():
-            if type(item) in CONTAINERS:
-                container[key] = unpack(item)
-    return container
+def unpack(decoded: Any, tags_max: float = inf) -> Value:
+    """Works in place, on what was just decoded, and looks no further once it has found so many tags."""
+    containers: list[Any] = [outermost := [decoded]]
+    for container in containers:
+        for key, item in container.items() if type(container) is dict else enumerate(container):
+            if (kind := type(item)) is dict and TAG in item:
+                name, *parts = item[TAG]
+                container[key] = UNPACKERS[name](*parts)
+                if (tags_max := tags_max - 1) == 0:
+                    return outermost[0]
+            elif (kind is dict or kind is list) and item:
+                containers.append(item)
+    return outermost[0]
 
 
 def pack_datetime(moment: datetime) -> tuple[object, ...]:
