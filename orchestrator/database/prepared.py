@@ -3,14 +3,16 @@
 They go straight to libpq: a cursor costs more than such a statement does, and hands the GIL around at each step.
 """
 
+import re
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import psycopg
 from msgspec import json
 from psycopg import pq
-from psycopg.adapt import Transformer
+from psycopg.adapt import AdaptersMap, Buffer, Loader, Transformer
 
 # A plan that was made while a table was small may not suit it once it has grown.
 PLANS_KEPT_S = 5
@@ -19,6 +21,14 @@ PLAN_BY_INDEX = b"""SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
     EXPLAIN EXECUTE %b;
     RESET enable_seqscan; RESET enable_bitmapscan; RESET jit"""
+UNSHARED_ESCAPE = re.compile(rb'\\[^"\\]')
+
+
+class TimeLoader(Loader):
+    """Django's is ten times slower. It keeps the connection in UTC."""
+
+    def load(self, data: Buffer) -> datetime:
+        return datetime.fromisoformat(str(data, "ascii"))
 
 
 class Session:
@@ -26,7 +36,9 @@ class Session:
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self._connection, self._wire = connection, connection.pgconn
-        self._quoted, self._loader = pq.Escaping(self._wire).escape_literal, Transformer(connection)
+        adapters = AdaptersMap(connection.adapters)
+        adapters.register_loader("timestamptz", TimeLoader)
+        self._quoted, self._loader = pq.Escaping(self._wire).escape_literal, Transformer(adapters)
         self._names: dict[str, bytes] = {}
         self._planned: set[str] = set()
         self._planned_at = time.monotonic()
@@ -90,9 +102,9 @@ def call(name: bytes, literals: list[bytes]) -> bytes:
 
 
 def array(values: Sequence[object]) -> bytes:
-    """A flat JSON list is an array's text too, but for its brackets and most of its escapes."""
+    """A flat JSON list is an array's text too, but for its brackets and the escapes of control characters."""
     items = json.encode(values)[1:-1]
-    if b"\\" in items:
+    if UNSHARED_ESCAPE.search(items):
         items = b",".join(map(item, values))
     # In an array a backslash may stand before any character, so no value can end the quotation.
     return b"$${%b}$$" % items.replace(b"$", b"\\$")

@@ -170,7 +170,7 @@ class Wave:
     def _save(self, root: int) -> None:
         if loaded := self._loaded.pop(root, None):
             try:
-                self.roots[root].snapshot = loaded[0].save()
+                self.roots[root].snapshot = loaded[0].close()
             except Exception as bug:
                 raise Spoilt from bug
 

@@ -5,6 +5,7 @@ steps of one root commit in order. So each step counts exactly once, whatever th
 """
 
 import logging
+from datetime import timedelta
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -12,7 +13,9 @@ from typing import Any
 
 from msgspec import json
 
-from orchestrator.database import execute, query, transactional
+from orchestrator import clock
+from orchestrator.database import delete_rows, look_up, query, transactional, update_rows
+from orchestrator.processes.models.unread import Unread
 from orchestrator.reports.models import Follower
 from orchestrator.reports.periods import to_ms
 from orchestrator.reports.reading import MIGRATED, read_facts
@@ -24,6 +27,7 @@ logger = logging.getLogger(__name__)
 # On SQLite all other writers wait for a round. It takes whole waves, until it has this many roots.
 ROOTS_PER_ROUND = 500
 ROUNDS_FOR_A_READER = 2
+PUT_OFF_MAX, QUICK_JOB = timedelta(seconds=20), timedelta(seconds=2)
 # A number too large for a float becomes infinite, where the default would raise.
 decode_facts = json.Decoder(float_hook=float).decode
 
@@ -67,18 +71,36 @@ def _oldest() -> int | None:
 
 @transactional
 def _round(wait: bool) -> bool:
+    """One that does not `wait` for the lock is the scheduler's, which also leaves busy instances for later."""
     if not lock_reports(wait):
         return False
-    taken, roots = [], set()
-    waves = query("SELECT id, roots FROM orchestrator_unread ORDER BY id LIMIT %s", ROOTS_PER_ROUND)
-    for id, listed in waves:
-        taken.append(id)
-        roots.update(json.decode(listed))
-        if len(roots) >= ROOTS_PER_ROUND:
+    sql = "SELECT id, roots FROM orchestrator_unread ORDER BY id LIMIT %s"
+    waves = {id: json.decode(listed) for id, listed in query(sql, ROOTS_PER_ROUND)}
+    busy = set() if wait else _busy([listed[0] for listed in waves.values()])
+    roots: set[int] = set()
+    for listed in waves.values():
+        if len(roots) >= ROOTS_PER_ROUND or listed[0] in busy:
             break
-    execute("DELETE FROM orchestrator_unread WHERE id = ANY(%s)", taken)
-    _read(list(roots))
-    return len(taken) < len(waves) or len(taken) == ROOTS_PER_ROUND
+        roots.update(listed)
+    # The later waves have committed too, so their steps for these roots are read now.
+    rest = {
+        id: [root for root in listed if root not in roots]
+        for id, listed in waves.items()
+        if not roots.isdisjoint(listed)
+    }
+    delete_rows(Unread, ("id",), [(id,) for id, left in rest.items() if not left])
+    update_rows(Unread, ("roots",), [(json.encode(left).decode(), id) for id, left in rest.items() if left])
+    if roots:
+        _read(list(roots))
+    return len(roots) >= ROOTS_PER_ROUND or (bool(roots) and len(waves) == ROOTS_PER_ROUND)
+
+
+def _busy(roots: list[int]) -> set[int]:
+    """Those that are about to step again. To read an instance once costs far less than to read it at each job."""
+    sql = """SELECT id FROM orchestrator_instance i WHERE id = ANY(%s) AND started_at > %s AND (
+             SELECT count(*) FROM orchestrator_job WHERE root_id = i.id AND (attempt = 0 OR claimed_at > %s)) > 0"""
+    now = clock.now()
+    return {id for (id,) in look_up(sql, list(set(roots)), now - PUT_OFF_MAX, now - QUICK_JOB)}
 
 
 def _read(roots: list[int]) -> None:
@@ -107,10 +129,9 @@ def _unread_steps(trees: Trees) -> list[tuple[Any, ...]]:
     begun = [root for root, calls in trees.calls.items() if not calls[0].is_new]
     steps = "SELECT s.root_id, s.id, s.at, s.facts FROM orchestrator_step s"
     later = "JOIN orchestrator_trace t ON s.root_id = t.instance_id AND s.id > t.last_step"
-    return [
-        *query(f"{steps} WHERE root_id = ANY(%s) ORDER BY 1, 2", new),
-        *query(f"{steps} {later} WHERE t.instance_id = ANY(%s) AND s.root_id = ANY(%s) ORDER BY 1, 2", begun, begun),
-    ]
+    where = "WHERE t.instance_id = ANY(%s) AND s.root_id = ANY(%s)"
+    found = look_up(f"{steps} WHERE root_id = ANY(%s)", new) if new else []
+    return sorted(found + query(f"{steps} {later} {where}", begun, begun) if begun else found)
 
 
 def _first_version(steps: list[tuple[Any, ...]]) -> int | None:

@@ -1,17 +1,19 @@
 """Loading what has been read of some instances, and storing it again."""
 
 from functools import cache
+from operator import itemgetter
 
 from orchestrator import catalog
-from orchestrator.database import delete_rows, insert_rows, query
+from orchestrator.database import delete_rows, insert_rows, look_up
 from orchestrator.reports.models import Path, Stay, Term, Trace
 from orchestrator.reports.reading import Progress
 from orchestrator.reports.terms import declared_fields, digest, fields_in, form_of
 
-INSTANCES = """SELECT coalesce(i.root_id, i.id), i.call, i.id, i.process, coalesce(t.version_id, i.version_id),
-                      t.started_ms, t.ended_ms, t.cycle_ms, t.last_step, p.elements
-               FROM orchestrator_instance i LEFT JOIN orchestrator_trace t ON t.instance_id = i.id
-               LEFT JOIN orchestrator_path p ON p.id = t.path_id"""
+INSTANCES = "SELECT coalesce(root_id, id), call, id, process, version_id FROM orchestrator_instance"
+TRACES = """SELECT instance_id, version_id, started_ms, ended_ms, cycle_ms, last_step,
+                   (SELECT elements FROM orchestrator_path WHERE id = path_id)
+            FROM orchestrator_trace WHERE instance_id = ANY(%s)"""
+UNENDED = "(SELECT ended_ms FROM orchestrator_trace WHERE instance_id = orchestrator_instance.id) IS NULL"
 STAY = ("instance_id", "token", "version_id", "element", "since_ms")
 MOVING = ("version_id", "path_id", "ended_ms", "cycle_ms", "last_step")
 MOVED = f"ON CONFLICT (instance_id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in MOVING)}"
@@ -22,21 +24,22 @@ class Trees:
         self.calls: dict[int, dict[int, Progress]] = {}
         """By root and call."""
         self._stays: set[tuple[int, int, int, str, int]] = set()
-        self._load("i.id = ANY(%s)", roots)
+        self._load("id = ANY(%s)", roots)
 
     def load_called(self) -> None:
-        self._load("i.root_id = ANY(%s) AND t.ended_ms IS NULL", list(self.calls))
+        self._load(f"root_id = ANY(%s) AND {UNENDED}", list(self.calls))
 
     def _load(self, where: str, ids: list[int]) -> None:
-        known = {}
-        for root, call, id, process, version, *traced in query(f"{INSTANCES} WHERE {where} ORDER BY i.id", ids):
-            self.calls.setdefault(root, {})[call] = progress = Progress(id, process, version, call != 0)
-            if traced[0] is not None:
-                progress.started_ms, progress.ended_ms, progress.cycle_ms, progress.last_step, elements = traced
-                progress.is_new, progress.has_begun, progress.reached = False, True, dict.fromkeys(elements.split())
-                known[id] = progress
+        found, known = {}, {}
+        for root, call, id, process, version in sorted(look_up(f"{INSTANCES} WHERE {where}", ids), key=itemgetter(2)):
+            self.calls.setdefault(root, {})[call] = found[id] = Progress(id, process, version, call != 0)
+        for id, version, *traced, elements in look_up(TRACES, list(found)) if found else ():
+            progress = known[id] = found[id]
+            progress.started_ms, progress.ended_ms, progress.cycle_ms, progress.last_step = traced
+            progress.version, progress.reached = version, dict.fromkeys(elements.split())
+            progress.is_new, progress.has_begun = False, True
         sql = f"SELECT {', '.join(STAY)} FROM orchestrator_stay WHERE instance_id = ANY(%s)"
-        for stay in query(sql, list(known)) if known else ():
+        for stay in look_up(sql, list(known)) if known else ():
             self._stays.add(stay)
             known[stay[0]].stays[stay[1]] = stay[2:]
 

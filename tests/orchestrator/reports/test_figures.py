@@ -170,6 +170,24 @@ def test_a_step_that_commits_after_later_ones_is_not_missed(postgresql):
     assert figures.live_counts(figures.versions_of("claim")) == {"review": 2}
 
 
+def test_the_scheduler_leaves_an_instance_with_a_fresh_job_for_a_while_but_a_reader_does_not(rig):
+    deploy(rig, process("order").service_task("pack").end("sent"))
+    versions = figures.versions_of("order")
+
+    rig.start("order")
+    follow()
+    assert figures.live_counts(versions) == {}
+
+    rig.now += following.PUT_OFF_MAX
+    follow()
+    rig.start("order")
+    follow()
+    assert figures.live_counts(versions) == {"pack": 1}
+
+    following.freshen()
+    assert figures.live_counts(versions) == {"pack": 2}
+
+
 def test_several_writers_and_schedulers_count_each_step_once(rig, monkeypatch):
     monkeypatch.setattr(following, "ROOTS_PER_ROUND", 3)
     deploy(rig, CLAIM)
