@@ -14,7 +14,7 @@ from threading import Event, Thread
 import django
 
 from benchmarks import verdict
-from benchmarks.kafka import cpu_s
+from benchmarks.meter import cpu_s
 from tests.support import servers
 from tests.support.cli import Casewright
 from tests.support.databases import using_url

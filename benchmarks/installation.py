@@ -16,7 +16,8 @@ from tests.support import servers
 from tests.support.cli import Casewright
 from tests.support.databases import using_url
 
-BUSY = "SELECT EXISTS (SELECT 1 FROM orchestrator_job), EXISTS (SELECT 1 FROM orchestrator_unread)"
+BUSY = """SELECT (SELECT min(id) FROM orchestrator_job), (SELECT min(id) FROM orchestrator_unread),
+                 (SELECT min(id) FROM orchestrator_score WHERE NOT counted)"""
 STALL_S = 600
 
 
@@ -33,7 +34,7 @@ class Installation:
         self.pids = {"PostgreSQL": self.postgresql.pid, "Redis": Redis.from_url(self.redis_url).info()["process_id"]}
 
     def start(self, name: str, *command: str) -> None:
-        self.pids[name] = self._running.enter_context(self.casewright.started(*command, stderr=subprocess.DEVNULL)).pid
+        self.pids[name] = self._running.enter_context(self.casewright.started(*command, stdout=sys.stderr)).pid
 
     def serve(self) -> str:
         """Returns its address."""
@@ -57,7 +58,7 @@ def installed(**environment: str) -> Iterator[Installation]:
 
 
 def wait_until_at_rest() -> None:
-    """No job is left, and the reports have read everything. It asks cheaply, as it is paid for by what is measured."""
+    """No job is left, and reports and roll-ups have read all. It asks cheaply, as what is measured pays for it."""
     deadline = time.monotonic() + STALL_S
     while any(query(BUSY)[0]):
         if time.monotonic() > deadline:

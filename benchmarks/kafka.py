@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,8 @@ import psutil
 
 from benchmarks import verdict
 from benchmarks.flow import RATE_TARGET
+from benchmarks.installation import wait_until_at_rest
+from benchmarks.meter import metering
 from bpmn.feel import from_python, to_json
 from orchestrator.database import query
 from orchestrator.database.home import embedded_database
@@ -32,11 +34,12 @@ from tests.support.stack import compose_stack
 
 TOPIC = "card.payment"
 TRANSACTIONS, WARM_UP = 50_000, 200
+CELERY_RATE_TARGET = 2000
 STALL_S = 120
 OTHERS = {"tansu": "broker", "redis-server": "Redis"}
 
-Setup = tuple[Any, dict[str, int]]
-"""The broker, and the process id of each part."""
+Setup = tuple[Any, dict[str, int], str | None]
+"""The broker, the process id of each part, and the URL of PostgreSQL."""
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def embedded(folder: Path) -> Iterator[Setup]:
             casewright.serving(stdout=sys.stderr) as (_, server),
             using(embedded_database(folder / "casewright.sqlite3")),
         ):
-            yield broker, {"serve": server.pid}
+            yield broker, {"serve": server.pid}, None
 
 
 @contextmanager
@@ -60,20 +63,8 @@ def composed(folder: Path) -> Iterator[Setup]:
         stack.broker.create(TOPIC)
         stack.run("deploy", "card_fraud")
         with stack.up():
-            postgresql = int(Path(stack.postgresql.folder, "postmaster.pid").read_text().split()[0])
-            yield (
-                stack.broker,
-                {name: part.process.pid for name, part in stack.parts.items()} | {"PostgreSQL": postgresql},
-            )
-
-
-def cpu_s(pid: int) -> float:
-    """With all that it has started, running or ended."""
-    total, process = 0.0, psutil.Process(pid)
-    for member in (process, *process.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(member.cpu_times()[:4])
-    return total
+            pids = {name: part.process.pid for name, part in stack.parts.items()}
+            yield stack.broker, pids | {"PostgreSQL": stack.postgresql.pid}, stack.database_url
 
 
 def wait_for_decisions(count: int) -> None:
@@ -88,22 +79,21 @@ def wait_for_decisions(count: int) -> None:
         sys.exit("not every transaction got its decision")
 
 
-def measure(broker: Any, pids: dict[str, int], records: list[bytes]) -> None:
+def measure(broker: Any, pids: dict[str, int], postgresql_url: str | None, records: list[bytes]) -> None:
+    """The rate is that of the decisions. The CPU counts until the reports have read them all."""
     pids |= {OTHERS[child.name()]: child.pid for child in psutil.Process().children() if child.name() in OTHERS}
     broker.send(TOPIC, records[:WARM_UP])
     wait_for_decisions(WARM_UP)
 
-    count, before = len(records) - WARM_UP, {name: cpu_s(pid) for name, pid in pids.items()}
-    began, own_before = time.perf_counter(), time.process_time()
-    broker.send(TOPIC, records[WARM_UP:])
-    wait_for_decisions(len(records))
-    rate = count / (time.perf_counter() - began)
-
-    used = {name: cpu_s(pid) - before[name] for name, pid in pids.items()}
-    used["producer (this program)"] = time.process_time() - own_before
-    print(f"  Transactions per second: {rate:,.0f}, target {RATE_TARGET:,}: {verdict(rate >= RATE_TARGET)}")
-    for name, seconds in (used | {"all": sum(used.values())}).items():
-        print(f"  CPU µs per transaction, {name + ':':<25}{1e6 * seconds / count:>7,.0f}")
+    count, target = len(records) - WARM_UP, CELERY_RATE_TARGET if postgresql_url else RATE_TARGET
+    with metering(count, pids, postgresql_url, "producer (this program)") as cost:
+        began = time.perf_counter()
+        broker.send(TOPIC, records[WARM_UP:])
+        wait_for_decisions(len(records))
+        rate = count / (time.perf_counter() - began)
+        wait_until_at_rest()
+    print(f"  Transactions per second: {rate:,.0f}, target {target:,}: {verdict(rate >= target)}")
+    print(f"  For each, with its reports: {cost}")
 
 
 def main(count: int) -> None:
@@ -111,8 +101,8 @@ def main(count: int) -> None:
     records = [to_json(from_python(event)).encode() for event, _ in islice(events, WARM_UP + count)]
     for title, setup in (("serve on SQLite", embedded), ("Separate parts on PostgreSQL and Redis", composed)):
         print(f"{title}, {count:,} transactions", flush=True)
-        with tempfile.TemporaryDirectory() as folder, setup(Path(folder)) as (broker, pids):
-            measure(broker, pids, records)
+        with tempfile.TemporaryDirectory() as folder, setup(Path(folder)) as parts:
+            measure(*parts, records)
 
 
 if __name__ == "__main__":
