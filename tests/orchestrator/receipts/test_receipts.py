@@ -172,6 +172,6 @@ def test_a_loan_is_recomputed_with_the_variables_and_the_day_of_its_decision(fra
 
     document = read(run)
 
-    assert document["instances"][0]["decisions"][0]["result"] == run.variables["risk"]
+    assert document["instances"][0]["decisions"][0]["inputs"].popitem()[1] == "Employed"
     assert document["cases"][0]["decisions"][0]["task"] == "Apply for a loan"
     assert states(document) == {"decision": "matches"}
