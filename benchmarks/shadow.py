@@ -59,9 +59,10 @@ def measure_flow(days: int) -> None:
     rig.handlers[SCORE_TOPIC] = replace(rig.handlers[SCORE_TOPIC], keep=keep)
     traffic = simulate(11, CARDS, TERMINALS, datetime(2024, 1, 1, tzinfo=UTC), days)
     for turn, batch in enumerate(batches(with_labels(traffic, timedelta(7)))):
-        if has_shadow := turn % 4 in (0, 3):
+        has_shadow = turn % 4 < 2
+        if turn % 4 == 0:
             changes.shadow(candidate, SYSTEM)
-        else:
+        elif turn % 4 == 2:
             changes.stop(MODEL, SYSTEM)
         for work in (partial(events.log_events, [event for event, _ in batch]), rig.settle, reports.catch_up):
             note("flow", work)
