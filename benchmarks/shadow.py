@@ -78,9 +78,7 @@ def measure_flow(days: int) -> None:
     added = beside / alone - 1
     print(f"CPU per transaction in µs: {alone:,.0f} without a shadow, {beside:,.0f} with one")
     print(f"Of that, for its record: {each_us['records', False]:,.0f}")
-    print(
-        f"For labels and roll-ups: {each_us['following', False]:,.0f}, with the shadow {each_us['following', True]:,.0f}"
-    )
+    print(f"For roll-ups: {each_us['following', False]:,.0f}, with the shadow {each_us['following', True]:,.0f}")
     print(f"A shadow adds {added:.1%}, target {SHADOW_SHARE_TARGET:.0%}: {verdict(added < SHADOW_SHARE_TARGET)}")
 
 

@@ -9,7 +9,7 @@ from bpmn.errors import NotFound
 from bpmn.feel import Value, Variables, to_text
 from orchestrator import catalog, events
 from orchestrator.cases.case import Case
-from orchestrator.catalog.models import Kind, Version
+from orchestrator.catalog.models import ModelVersion
 from orchestrator.processes.alerts import ENVELOPE, Alert, Number, number
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import Instance
@@ -41,7 +41,7 @@ def screening_of(alert: Alert) -> Screening | None:
 
 
 def inputs_of(model_version: str) -> tuple[str, ...]:
-    versions = {f"{version.key}:{version.number}": version for version in Version.objects.filter(kind=Kind.MODEL)}
+    versions = {version.name: version for version in ModelVersion.objects.defer("card")}
     return catalog.model_of(versions[model_version]).inputs if model_version in versions else ()
 
 

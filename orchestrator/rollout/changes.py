@@ -93,7 +93,7 @@ def _try(version: ModelVersion, percent: float, by: Actor, reason: str) -> None:
     if live == version:
         raise Conflict(f"{version.name} is live already")
     check_fit(version)
-    Trial(version.key, version.id, percent / 100, clock.now(), by.name).save()
+    Trial(key=version.key, version=version, share=percent / 100, started_at=clock.now(), started_by=by.name).save()
     next_revision()
     _audit(by, "ShareModel" if percent else "ShadowModel", version, reason, live=live.number, percent=percent)
 

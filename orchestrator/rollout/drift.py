@@ -1,5 +1,6 @@
 """How far a version's inputs and scores have moved, as the population stability index (PSI), and what is missing."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -8,10 +9,11 @@ from typing import Literal
 
 import numpy as np
 from django.conf import settings
-from django.db.models import Max, Min
+from django.db.models import Max
+from django.db.models.fields.json import KeyTransform
 from msgspec import convert
 
-from orchestrator import catalog
+from orchestrator import catalog, clock
 from orchestrator.catalog.models import ModelVersion
 from orchestrator.rollout.figures import ALWAYS, Days, date_of, tallies_of
 from orchestrator.rollout.models import ScoreTally, Watch
@@ -64,8 +66,7 @@ class DriftReport:
 
 def drift_of(version: ModelVersion, days: Days = ALWAYS, reference: Days | None = None) -> DriftReport:
     """By default its last week against its training data, or against its first week where the card has no profile."""
-    ends = tallies_of(version, ALWAYS).filter(rows__gt=0).aggregate(first=Min("day"), last=Max("day"))
-    first, last = (date_of(ends[end] or 0) for end in ("first", "last"))
+    first, last = _first_full_week(version), _last_day(version)
     days = Days(_shifted(last, -1), last) if days == ALWAYS else days
     training = trained_on(version) if version.card else {}
     earlier = reference or Days(first, _shifted(first, 1))
@@ -121,6 +122,27 @@ def stability(expected: Sequence[int], found: Sequence[int]) -> tuple[float | No
     # Between two samples of one population, the index divided by this scale is chi-squared.
     scale = 1 / sum(expected) + 1 / sum(found)
     return psi, max(0, psi - scale * (freedom + MARGIN * sqrt(2 * freedom)))
+
+
+def _last_day(version: ModelVersion) -> date:
+    """An event with a wrong date, far ahead, must not draw the window away from all others."""
+    today = clock.now().date()
+    last = tallies_of(version, Days(last=today + timedelta(1))).filter(rows__gt=0).aggregate(day=Max("day"))["day"]
+    return today if last is None else date_of(last)
+
+
+def _first_full_week(version: ModelVersion) -> date:
+    """The day that begins the first week with enough in its bins to be a reference."""
+    week: deque[tuple[int, int]] = deque()
+    tallies = tallies_of(version, ALWAYS).annotate(binned=KeyTransform(SCORE, "counts")).order_by("day")
+    for day, counts in tallies.values_list("day", "binned"):
+        if counts:
+            week.append((day, sum(counts)))
+            while week[0][0] <= day - WINDOW.days:
+                week.popleft()
+            if sum(rows for _, rows in week) >= ROWS_MIN:
+                return date_of(week[0][0])
+    return clock.now().date()
 
 
 def _shifted(day: date, way: int) -> date:

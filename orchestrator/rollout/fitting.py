@@ -8,7 +8,7 @@ from bpmn.errors import Rejection
 from bpmn.feel import Variables
 from orchestrator import catalog, events
 from orchestrator.catalog.models import Kind, ModelVersion, Version
-from orchestrator.rules.rows import SCORE
+from orchestrator.rules.derivations import SCORE
 from orchestrator.scoring import FEATURES_TOPIC, SCORE_TOPIC
 from orchestrator.scoring.models import Score
 from orchestrator.scoring.records import features_of

@@ -54,17 +54,20 @@ def _count_scores() -> bool:
         if not side.decides:
             batch.shadow_score[side.at] = run.scores
 
+    # Afresh, as it is now known which scores have a rival.
+    sides = list(batch.sides())
+
     def write() -> None:
         _update(batch, np.arange(len(rows)))
-        # Afresh, as it is now known which scores have a rival.
-        sides = list(batch.sides())
         for side in sides:
             tallies.add_scores(batch, side, runs[side.version.id, side.decides])
-        for side in sides:
-            if side.decides:
-                drift_events.notice(side.version)
 
-    return not _commit(seen, seen.position, write) or len(rows) == SCORES_PER_ROUND
+    if not _commit(seen, seen.position, write):
+        return True
+    for side in sides:
+        if side.decides:
+            drift_events.notice(side.version)
+    return len(rows) == SCORES_PER_ROUND
 
 
 def _count_labels() -> bool:

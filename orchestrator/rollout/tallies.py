@@ -87,7 +87,7 @@ def add_scores(batch: Batch, side: Side, run: shadows.Run) -> None:
     watch = Watch.objects.get_or_create(version=side.version)[0]
     if run.error and not side.decides:
         watch.error, watch.failed_at = storable(run.error[:500]), clock.now()
-        watch.save()
+        watch.save(update_fields=["error", "failed_at"])
     model = None if run.matrix is None else catalog.model_of(side.version)
     bins = bins_of(side.version, watch, len(side.at)) if model else {}
     for tally, among in side.tallies(batch):
@@ -147,7 +147,7 @@ def bins_of(version: ModelVersion, watch: Watch, new_rows: int) -> dict[str, Pro
         bins = _profiles_so_far(version) | bins
     if bins != before:
         watch.bins = to_builtins(bins)
-        watch.save()
+        watch.save(update_fields=["bins"])
     return bins
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from django.conf import settings
-from msgspec import json
+from msgspec import convert, json
 
 from bpmn.errors import NotFound, Rejection
 from orchestrator import catalog
@@ -32,6 +32,8 @@ def register(
     read_model(f"{key}.zip", content, settings.LIMITS.model_bytes)
     # Through JSON, which turns a metric that is not a number into null.
     stored = json.decode(json.encode(completed(card or Card(), content)))
+    # One that could not be read back would hold up the figures of all models.
+    convert(stored, Card)
     return _register(key, content, stored, card is not None, by, origin)
 
 

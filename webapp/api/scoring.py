@@ -56,6 +56,7 @@ class Standing(Schema):
     percent: float | None
     rolls_back_to: int | None
     drifting_since: datetime | None
+    scores_waiting: int = Field(description="Of all models: those that are not in the figures yet.")
     versions: list[Version]
 
 
@@ -75,6 +76,7 @@ def standing_of(name: str) -> dict[str, object]:
         "percent": found.trial and round(found.trial.share * 100, 10),
         "rolls_back_to": found.rolls_back_to and found.rolls_back_to.number,
         "drifting_since": found.drifting_since,
+        "scores_waiting": following.scores_waiting(),
         "versions": found.versions,
     }
 

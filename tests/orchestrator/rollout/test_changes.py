@@ -188,3 +188,12 @@ def test_a_slow_shadow_leaves_some_out_and_says_so(shop, monkeypatch):
     comparison = figures.compare(live_version("risk"), candidate)
     assert (comparison.live.scored, comparison.failures.skipped, comparison.failures.failed) == (2, 3, 0)
     assert figures.figures_of(live_version("risk")).scored == 5
+
+
+def test_a_rule_scores_with_the_promoted_version(shop):
+    rules = RULES + b"""rules: {Risky: {each: Payment, emit: {risk: 'score("risk", {amount: event.amount})'}}}"""
+    shop.deploy({"shop.rules.yaml": rules})
+    shop.pay(70)
+    changes.promote(shop.register(50), SYSTEM)
+    shop.pay(70)
+    assert [round(float(event["risk"]), 2) for event in shop.rig.events("Risky")] == [0.12, 0.73]

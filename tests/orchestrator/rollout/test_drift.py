@@ -56,11 +56,14 @@ def test_without_a_training_profile_the_first_week_is_the_reference(shop, monkey
     shop.pay_all(USUAL, days_ago=8)
     assert drift_of(live_version("risk")).inputs[0].psi is None
 
+    # Events with wrong dates move neither week.
+    shop.send([5], days_ago=900)
+    shop.send([5], days_ago=-900)
     shop.pay_all(DEAR)
-    report = drift_of(live_version("risk"))
+    report, today = drift_of(live_version("risk")), shop.rig.now.date()
     assert (report.inputs[0].against, report.inputs[0].past_limit) == ("period", True)
     assert len(shop.rig.events("ModelDrift")) == 1
-    assert drift_of(live_version("risk"), reference=Days(shop.rig.now.date())).inputs[0].psi == 0
+    assert drift_of(live_version("risk"), reference=Days(today, today)).inputs[0].psi == 0
 
 
 def test_an_input_that_was_never_missing_in_training_is_counted(shop):
