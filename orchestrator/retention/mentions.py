@@ -15,6 +15,7 @@ from django.db.models.lookups import GreaterThan, IContains
 from bpmn.feel import Value, dumps, loads
 from orchestrator.catalog import models as catalog
 from orchestrator.events import models as events
+from orchestrator.measures.models import MeasureBucket, StoredMeasure
 from orchestrator.monitors.models import Monitor, Partition, PendingTimer
 from orchestrator.outbox.models import Outgoing
 from orchestrator.people import models as people
@@ -29,8 +30,9 @@ EXEMPT = (
     FeatureNames,
     *(Unread, Tally, Path, people.Token, people.KeyMark, catalog.Revision),
     *(events.Log, events.Lookup, events.Answer, Monitor, PendingTimer, Partition),
+    *(StoredMeasure, MeasureBucket),
 )
-"""They hold only ids, digests and names from diagrams and rule files."""
+"""They hold only ids, digests, sums and names from diagrams and rule files."""
 STRUCTURAL = {"process", "element", "end_element", "action", "kind", "topic", "type", "form", "sha256", "fingerprint"}
 """Likewise, as columns."""
 ROLLED_UP = {"cells", "missing", "counts", "bins"}
