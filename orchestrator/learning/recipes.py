@@ -11,6 +11,7 @@ import msgspec
 from bpmn.errors import NotFound, Rejection
 from orchestrator import catalog, events
 from orchestrator.catalog.models import Kind
+from orchestrator.events.models import Event
 from orchestrator.rules import EventType, FeatureSet, RuleFile, read_rules
 from orchestrator.rules.document import unknown
 from orchestrator.rules.training import FEATURE_LISTS, Training
@@ -98,6 +99,12 @@ def deployed_recipe(model: str) -> Recipe:
     if version is None:
         raise NotFound(unknown("model", model, (live.key for live in catalog.live(Kind.MODEL))))
     return recipe_in(deployed_rule_files(version.deployment.solution), model)
+
+
+def labels_logged(recipe: Recipe) -> int:
+    """From an index, with corrections. How many can be used is known only once they are read."""
+    label_types = [declared.name for declared in recipe.types if declared.labels == recipe.features.of]
+    return Event.objects.filter(type__in=label_types, time_us__isnull=False).count()
 
 
 def check_supplied(recipe: Recipe) -> None:

@@ -47,8 +47,7 @@ def fit(
             if estimator.algo == "isolationforest":
                 dataset = replace(dataset, weights=None)  # it takes none
             training, held_out = _send(dataset, Path(folder) / "rows.csv", name)
-            estimator.model_id = f"{name}-model"
-            performance = _train(estimator, dataset, training, held_out, progress)
+            performance = _train(estimator, dataset, training, held_out, f"{name}-model", progress)
             if not estimator.have_mojo:
                 raise Rejection("H2O cannot export a model that has these parameters, such as interactions")
             mojo = Path(estimator.download_mojo(folder)).read_bytes()
@@ -81,7 +80,9 @@ def _send(dataset: Dataset, file: Path, name: str) -> tuple[Any, Any]:
     return frame[: len(dataset.training_rows), :], frame[len(dataset.training_rows) :, :]
 
 
-def _train(estimator: Any, dataset: Dataset, training: Any, held_out: Any, progress: Callable[[float], None]) -> Any:
+def _train(
+    estimator: Any, dataset: Dataset, training: Any, held_out: Any, name: str, progress: Callable[[float], None]
+) -> Any:
     """Gives H2O's measurements on the held-out rows."""
     import h2o
 
@@ -94,7 +95,7 @@ def _train(estimator: Any, dataset: Dataset, training: Any, held_out: Any, progr
         estimator.calibration_frame = held_out
     if dataset.weights is not None:
         estimator.weights_column = WEIGHTS
-    estimator.start(None, target, training, validation_frame=held_out if dataset.target else None)
+    estimator.start(None, target, training, validation_frame=held_out if dataset.target else None, model_id=name)
     while (job := h2o.api(f"GET /3/Jobs/{estimator._job.job_key}")["jobs"][0])["status"] in ("CREATED", "RUNNING"):
         progress(job["progress"])
         time.sleep(POLL_S)

@@ -7,6 +7,7 @@ from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial, reduce
+from hashlib import blake2b
 
 from bpmn.feel.arithmetic import ARITHMETIC, POWER_OPERATIONS
 from bpmn.feel.library.signatures import builtin
@@ -47,6 +48,14 @@ def rounded_by(n: Number, scale: Number, mode: str) -> Number | None:
 
 
 builtin("random number()")(lambda: Decimal(repr(random.random())))
+
+
+@builtin("sampling weight(key: string, share: number)")
+def sampling_weight(key: str, share: Number) -> Value:
+    """For that share of all keys, how many each stands for; null for the others. A key's lot never changes."""
+    spend_on_text(len(key))
+    lot = int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=6, person=b"sampling").digest())
+    return ARITHMETIC["/"](1, min(share, 1)) if lot < float(min(max(share, 0), 1)) * 2**48 else None
 
 
 @builtin("number(from: string, grouping separator: string|null?, decimal separator: string|null?)")
