@@ -1,4 +1,4 @@
-"""Simulated transactions, purchases, loan applications, tax documents and colleagues, for `casewright demo`."""
+"""Simulated transactions, purchases, loan applications, tax documents, stock ticks and colleagues, for `casewright demo`."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from orchestrator import clock
 from orchestrator.events import log_events
 from orchestrator.events.models import Event as LoggedEvent
-from orchestrator.examples import account_simulator, loyalty_simulator, tax_simulator
+from orchestrator.examples import account_simulator, loyalty_simulator, stock_simulator, tax_simulator
 from orchestrator.examples.card_simulator import simulate
 from orchestrator.examples.loan_simulator import application
 from orchestrator.people.actors import Actor, Role
@@ -74,6 +74,7 @@ def seed_patterns(now: datetime) -> None:
         log_all(events, publish=not is_past)
     log_all(account_simulator.history(Random(SEED), now), publish=True)
     log_all(tax_simulator.history(Random(SEED), now, CARPENTER.name), publish=True)
+    log_all(stock_simulator.history(Random(SEED), now), publish=False)
 
 
 def open_tasks(process: str, element: str) -> QuerySet[Task]:
@@ -140,10 +141,11 @@ def events_for_rules(random: Random) -> Iterator[list[dict[str, Any]]]:
 
 
 def stream(stop: Event) -> None:
-    others = events_for_rules(Random())
+    others, market = events_for_rules(Random()), Random()
     for event, _ in simulate(SEED, CARDS, TERMINALS, clock.now(), STREAM_DAYS):
         if stop.wait(STREAM_PAUSE_S):
             return
         surviving(partial(log_all, [event | {"time": clock.now().replace(microsecond=0)}], publish=True), stop)
         surviving(partial(log_all, next(others), publish=True), stop)
+        surviving(partial(log_all, [stock_simulator.tick(market, clock.now())], publish=True), stop)
         surviving(answer_as_cardholders, stop)

@@ -73,7 +73,7 @@ def deciding(decision_named: Callable[[str], Decision | None], on_decided: Liste
     return Function(("decision", "inputs"), decide)
 
 
-def functions_with(model_named: Callable[[str], Model | None], rules: RuleSet) -> Scope:
+def functions_with(model_named: Callable[[str], Model | None], rules: RuleSet) -> dict[str, Function]:
     def score(model: Value, features: Value) -> object:
         name = to_text(model)
         if (found := model_named(name)) is None:

@@ -45,12 +45,11 @@ from orchestrator.rules.series import Series, Span
 from orchestrator.rules.streams import FIELDS, Reading, Stream
 from orchestrator.rules.times import from_us
 from orchestrator.rules.windows import Window
-from orchestrator.rules.withdrawals import WITHDRAWN, may_be_withdrawn
+from orchestrator.rules.withdrawals import STANDS, may_be_withdrawn
 
 AGGREGATES = {"sum": Series.sum, "mean": Series.mean, "min": Series.least, "max": Series.greatest}
 ENDS = {"min": Series.earliest_us, "max": Series.latest_us}
 INERT = (Literal, Negation, Path, List, Interval, UnaryTest)
-STANDS = Binary("!=", Name(WITHDRAWN), Literal(True))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """Taking a document back. Nothing leaves the log, so that is one more version, which says `withdrawn`."""
 
 from bpmn.feel import Variables
+from bpmn.feel.syntax import Binary, Literal, Name
 from orchestrator.rules.event_types import Event, EventType
 from orchestrator.rules.keys import EACH, fields_read
 
 WITHDRAWN = "withdrawn"
+# What a window asks of each version of a type that may be withdrawn.
+STANDS = Binary("!=", Name(WITHDRAWN), Literal(True))
 
 
 def may_be_withdrawn(event_type: EventType) -> bool:

@@ -132,8 +132,8 @@ def test_years_may_have_their_own_delays_and_a_missing_one_is_told_once():
     rules = """
 rules:
   Due:
-    - {year: 2020..2023, each: Filed, after: PT1S, emit: {year: event.year}}
-    - {year: [2024], each: Filed, after: P20D, emit: {year: event.year}}
+    - {year: 2020..2023, each: Filed, after: 1 second, emit: {year: event.year}}
+    - {year: [2024], each: Filed, after: 20 days, emit: {year: event.year}}
 """
     filed = [{"type": "Filed", "year": year, "amount": 1} for year in (2024, 2021, 2019, 2023)]
 
