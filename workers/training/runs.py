@@ -3,13 +3,16 @@
 The process ends with the scheduler that started it, and the run is then started again.
 """
 
+import json
 import logging
 import os
-import select
 import signal
 import subprocess
 import sys
+import time
+from collections.abc import Iterable
 from contextlib import suppress
+from subprocess import PIPE
 from threading import Thread, main_thread
 from typing import TYPE_CHECKING
 
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 REPORT_EVERY_S = 1
-PROGRAM = f"import os; os.nice(19); import django; django.setup(); from {__name__} import main; main()"
+PROGRAM = f"import os; os.nice(10); import django; django.setup(); from {__name__} import main; main()"
 
 
 def start_next_run() -> bool:
@@ -45,33 +48,53 @@ def supervise(run: TrainingRun) -> None:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         # A group of its own keeps Ctrl-C from it, which would look like a failure.
-        with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, process_group=0) as process:
-            status = process.wait()
-        runs.fail(run, f"its process ended with status {status}, as it does when it runs out of memory")
+        with subprocess.Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True, process_group=0) as process:
+            Thread(target=follow, args=[process.stdout, run], daemon=True).start()
+            while process.poll() is None and is_still_wanted(run):
+                time.sleep(REPORT_EVERY_S)
+            process.terminate()
+            process.wait()
+        runs.fail(run, f"its process ended with status {process.returncode}, as it does when it runs out of memory")
     except OSError as error:
         runs.fail(run, f"its process could not be started: {error}")
     finally:
         connection.close()
 
 
+def follow(lines: Iterable[str], run: TrainingRun) -> None:
+    with suppress(ValueError):  # the pipe was closed
+        for line in lines:
+            with suppress(ValueError):  # a library printed something
+                run.stage, run.progress = json.loads(line)
+
+
+def is_still_wanted(run: TrainingRun) -> bool:
+    """The scheduler writes the progress: a process that waits for the processor should not hold the database."""
+    try:
+        return runs.report_on(run, stage=run.stage, progress=run.progress)
+    except DatabaseError:
+        connection.close()
+        return True
+
+
 def main() -> None:
-    run = TrainingRun(**TrainingRun.objects.values().get(id=int(sys.argv[1])) | {"attempts": int(sys.argv[2])})
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    Thread(target=keep_reporting, args=[run], daemon=True).start()
+    run = runs.find_run(int(sys.argv[1]))
+    run.attempts = int(sys.argv[2])
+    signal.signal(signal.SIGTERM, stop)
+    Thread(target=stop_with_the_scheduler, daemon=True).start()
     try:
         carry_out(run)
     except SystemExit:
         runs.put_back(run)
 
 
-def keep_reporting(run: TrainingRun) -> None:
-    """Until the run is cancelled, or the scheduler's end of the input closes. Then it stops the training."""
-    while not select.select([sys.stdin], [], [], REPORT_EVERY_S)[0]:
-        with suppress(DatabaseError):
-            if not runs.report_on(run, stage=run.stage, progress=run.progress):
-                break
-            continue
-        connection.close()
+def stop(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second must not cut the cleaning up short
+    sys.exit()
+
+
+def stop_with_the_scheduler() -> None:
+    os.read(sys.stdin.fileno(), 1)
     signal.pthread_kill(main_thread().ident or 0, signal.SIGTERM)
 
 
@@ -82,7 +105,10 @@ def carry_out(run: TrainingRun) -> None:
     from workers.training.from_log import train_on_log
 
     def note(stage: str, share: float) -> None:
-        run.stage, run.progress = stage, share
+        try:
+            os.write(sys.stdout.fileno(), f"{json.dumps([stage, share])}\n".encode())
+        except BrokenPipeError:
+            stop()
 
     try:
         recipe = deployed_recipe(run.model).changed(run.changes)
