@@ -15,7 +15,6 @@ from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from multiprocessing import Pipe, get_context
 from multiprocessing.connection import Connection
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import Any
@@ -148,7 +147,7 @@ def publish_all(documents: list[dict[str, Any]], to_monitor: Connection) -> Figu
 
 
 def page_ms() -> tuple[float, ...]:
-    """For each kind of lane, of a full page, with its JSON."""
+    """For each kind of lane, the least for a full page, with its JSON."""
     from bpmn.feel import to_json
     from orchestrator.documents import lanes, rights, versions
     from orchestrator.people.actors import SYSTEM
@@ -168,7 +167,7 @@ def page_ms() -> tuple[float, ...]:
         (None, EMPLOYER, 0),
         ("IncomeStatement", EMPLOYER, 0),
     ]
-    return tuple(median(time_ms(*each) for _ in range(PAGES_READ)) for each in asked)
+    return tuple(min(time_ms(*each) for _ in range(PAGES_READ)) for each in asked)
 
 
 def main(parties: int, databases: list[str]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bpmn.errors import Conflict, NotFound, Rejection
-from orchestrator.database import query
+from orchestrator.database import look_up
 from orchestrator.documents import versions
 from orchestrator.documents.rights import Reader
 from orchestrator.documents.versions import JOINED, Version
@@ -33,7 +33,7 @@ class Page:
 
 
 def last_cursor() -> int:
-    return next((int(filed) for (filed,) in query("SELECT filed FROM orchestrator_log")), 0)
+    return next((int(filed) for (filed,) in look_up("SELECT filed FROM orchestrator_log")), 0)
 
 
 def lane_for(reader: Reader, type_name: str | None, party: str | None) -> Lane:
@@ -70,14 +70,14 @@ def entries_at(reader: Reader, cursors: list[int]) -> list[Version]:
 
 
 def cursors_between(reader: Reader, lane: Lane, after: int, last: int, limit: int, order: str) -> list[int]:
-    """Each stretch of an index is asked by comparing whole rows, which leaves a planner no other way to take."""
+    """Each stretch of an index is asked by comparing whole rows, which no other index can answer."""
     found: list[int] = []
     for columns, prefix in stretches(reader, lane):
         names = (*columns, "number")
         row, marks, by = ", ".join(names), ", ".join("%s" for _ in names), ", ".join(f"{n} {order}" for n in names)
         where = f"({row}) > ({marks}) AND ({row}) <= ({marks}) AND {names[0]} IS NOT NULL"
         sql = f"SELECT number FROM orchestrator_filing WHERE {where} ORDER BY {by} LIMIT %s"
-        found += [number for (number,) in query(sql, *prefix, after, *prefix, last, limit)]
+        found += [number for (number,) in look_up(sql, *prefix, after, *prefix, last, limit)]
     return sorted(found, reverse=order == "DESC")[:limit]
 
 
@@ -95,7 +95,7 @@ def types_on(side: str, party: str) -> Iterator[str]:
     """Hops from one to the next in the index."""
     name = ""
     sql = f"SELECT type FROM orchestrator_filing WHERE {side} = %s AND type > %s ORDER BY type LIMIT 1"
-    while rows := query(sql, party, name):
+    while rows := look_up(sql, party, name):
         yield (name := rows[0][0])
 
 
@@ -106,7 +106,7 @@ def types_of(reader: Reader, party: str) -> list[str]:
 def within_size(cursors: list[int], limit: int) -> tuple[list[int], bool]:
     """At least one, and whether any is left over."""
     sql = f"SELECT f.number, octet_length(e.fields) FROM {JOINED} WHERE f.number = ANY(%s)"
-    sizes, total = dict(query(sql, cursors)) if cursors else {}, 0
+    sizes, total = dict(look_up(sql, cursors)) if cursors else {}, 0
     for taken, cursor in enumerate(cursors):
         total += sizes.get(cursor, 0)
         if taken == limit or (taken and total > PAGE_BYTES_MAX):

@@ -8,6 +8,7 @@ from bpmn.feel import Variables
 from orchestrator.events import event_types
 from orchestrator.people.actors import Actor, Role
 from orchestrator.rules import EventType
+from orchestrator.rules.headers import Header
 
 READERS = (Role.SERVICE, Role.DESIGNER, Role.PARTY)
 WRITERS = (Role.SERVICE, Role.PARTY)
@@ -44,6 +45,14 @@ def may_write(by: Actor, known: EventType) -> bool:
     if not known.heading or known.is_derived:
         return False
     return by.is_trusted or (by.has(Role.PARTY) and known.heading.parties_may == "publish")
+
+
+def may_correct(by: Actor, known: EventType, header: Header) -> bool:
+    """Where the reporter is part of the identity, what another party reports is another document."""
+    if not (known.heading and known.identity and may_write(by, known)):
+        return False
+    is_open_to_subject = known.heading.reporter_field not in known.identity
+    return by.is_trusted or by.name == header.reported_by or (by.name == header.concerns and is_open_to_subject)
 
 
 def check_party_writes(party: str, known: EventType, fields: Variables, is_draft: bool = False) -> None:

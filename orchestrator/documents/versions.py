@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bpmn.errors import NotFound, Rejection
 from bpmn.feel import Value, Variables, loads
-from orchestrator.database import query
+from orchestrator.database import look_up
 from orchestrator.documents.rights import Reader
 from orchestrator.events.corrections import current_versions
 from orchestrator.rules.fields import UnfitError
@@ -99,7 +99,7 @@ def standing(reader: Reader, found: Sequence[Published]) -> list[Published]:
 
 
 def select(reader: Reader, where: str, *parameters: object) -> list[Published]:
-    rows = query(f"SELECT {ABOUT} FROM {JOINED} WHERE {where}", *parameters)
+    rows = look_up(f"SELECT {ABOUT} FROM {JOINED} WHERE {where}", *parameters)
     found = (published(reader, row) for row in rows)
     return [each for each in found if reader.reads(each.type, each.header.concerns, each.header.reported_by)]
 
@@ -152,7 +152,7 @@ def history(reader: Reader, version: Published) -> list[Published]:
 def read(reader: Reader, wanted: Sequence[Published]) -> list[Version]:
     """Without those that have been erased meanwhile."""
     sql = "SELECT position, fields FROM orchestrator_event WHERE position = ANY(%s) AND time_us IS NOT NULL"
-    texts = dict(query(sql, [each.position for each in wanted])) if wanted else {}
+    texts = dict(look_up(sql, [each.position for each in wanted])) if wanted else {}
     parts = [
         (each, *split(reader, each.type, loads(texts[each.position]))) for each in wanted if each.position in texts
     ]

@@ -29,13 +29,13 @@ def digest(event_type: str, field: str, key: str) -> int:
 
 
 def at_positions(positions: Collection[int]) -> list[Event]:
-    return _events(query(f"SELECT {COLUMNS} FROM orchestrator_event e WHERE position = ANY(%s)", list(positions)))
+    return _events(look_up(f"SELECT {COLUMNS} FROM orchestrator_event e WHERE position = ANY(%s)", list(positions)))
 
 
 def with_ids(event_type: str, ids: list[str]) -> dict[str, Event | int]:
     """By id. Of one that was erased, only the position is left."""
     sql = f"SELECT {COLUMNS} FROM orchestrator_event e WHERE type = %s AND event_id = ANY(%s)"
-    rows = query(sql, event_type, ids)
+    rows = look_up(sql, event_type, ids)
     return {row[1]: row[4] for row in rows} | {event.id: event for event in _events(rows)}
 
 
@@ -54,11 +54,11 @@ def between(after: int, last: int, types: Collection[str]) -> list[Entry]:
 def with_digests(digests: list[int], days: list[int], since_us: int, as_of: int) -> Iterator[Entry]:
     """In log order, and never all in memory at once."""
     where = "day = ANY(%s) AND digest = ANY(%s) AND time_us >= %s AND position <= %s"
-    rows = query(f"SELECT position FROM orchestrator_key WHERE {where}", days, digests, since_us, as_of)
+    rows = look_up(f"SELECT position FROM orchestrator_key WHERE {where}", days, digests, since_us, as_of)
     positions = sorted({position for (position,) in rows})
     sql = f"SELECT {COLUMNS}, {REVISED} FROM orchestrator_event e WHERE position = ANY(%s) ORDER BY position"
     for start in range(0, len(positions), CHUNK):
-        yield from _entries(query(sql, positions[start : start + CHUNK]))
+        yield from _entries(look_up(sql, positions[start : start + CHUNK]))
 
 
 def newest_positions(key_digest: int, days: list[int], as_of: int, limit: int) -> list[int]:

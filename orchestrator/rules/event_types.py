@@ -12,10 +12,11 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from bpmn.errors import Rejection
-from bpmn.feel import ExpressionError, Value, Variables, dumps, from_python, to_text
+from bpmn.feel import ExpressionError, Value, Variables, from_python, to_text
+from bpmn.feel.exchange import encode_json
 from orchestrator.rules.fields import KINDS, YEARS, Field, UnfitError, as_is, is_plain_number
 from orchestrator.rules.headers import Heading
-from orchestrator.rules.keys import EACH, key_in, keys_in, value_of
+from orchestrator.rules.keys import EACH, as_key, key_in, keys_in, value_of
 from orchestrator.rules.marks import MARKS
 from orchestrator.rules.schedules import Schedule
 from orchestrator.rules.tagging import Tagging, tagging_of
@@ -173,8 +174,11 @@ class EventType:
         """What all the versions of one document share."""
         if not self.identity:
             return None
-        document = dumps([self.name, *map(event.key, self.identity)])
-        check_length(", ".join(self.identity), document, DOCUMENT_LENGTH_MAX)
+        parts: list[str | None] = [self.name]
+        for name in self.identity:
+            parts.append(value if type(value := event.fields.get(name)) is str else as_key(value))
+        if len(document := encode_json(parts).decode()) > DOCUMENT_LENGTH_MAX:
+            check_length(", ".join(self.identity), document, DOCUMENT_LENGTH_MAX)
         return document
 
     def difference(self, event: Event, logged: Event) -> str | None:

@@ -9,6 +9,7 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 from bpmn.feel import Value, from_python, parse_date_time, to_text
+from bpmn.feel.temporal import parse_date
 from orchestrator.rules.times import on_clock_of
 
 YEARS = range(1900, 2200)
@@ -68,6 +69,8 @@ def as_boolean(value: Value, zone: ZoneInfo) -> bool:
 
 
 def as_date(value: Value, zone: ZoneInfo) -> date:
+    if type(value) is str and (plain := parse_date(value)):
+        return plain
     day = parse_date_time(value.strip()) if type(value) is str else value
     if type(day) is datetime and day.time() == time():
         return day.date()

@@ -1,5 +1,6 @@
 """The keys that windows go by: a field, an expression over the fields, or each item of such an expression."""
 
+from datetime import date
 from functools import lru_cache
 
 from bpmn.feel import Expression, ExpressionError, Value, Variables, compile_expression, to_text
@@ -12,6 +13,8 @@ def key_in(fields: Variables, by: str) -> str | None:
     """None if the event lacks it. With nothing to go by, all events share one key."""
     if by.isidentifier():
         return as_key(fields.get(by))
+    if names := listed_fields(by):
+        return as_key([fields.get(name) for name in names])
     return as_key(value_or_null(fields, by)) if by else ""
 
 
@@ -43,7 +46,16 @@ def fields_read(by: str) -> frozenset[str]:
 
 
 def as_key(value: Value) -> str | None:
+    if type(value) is date:
+        return value.isoformat()
     return None if value is None or (type(value) is list and None in value) else to_text(value)
+
+
+@lru_cache(maxsize=1024)
+def listed_fields(by: str) -> tuple[str, ...]:
+    """Those of a key such as `[party, month]`, which needs no evaluating."""
+    names = tuple(by[1:-1].split(", ")) if by.startswith("[") and by.endswith("]") else ()
+    return names if names and set(names) == fields_read(by) else ()
 
 
 @lru_cache(maxsize=1024)

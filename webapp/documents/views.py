@@ -71,6 +71,6 @@ def version(request: Request, cursor: int) -> HttpResponse:
         "changes_left_out": len(differences[ROWS_MAX:]),
         "because": origin and origin.because,
         "reader": reader,
-        "may_correct": shown.is_current and about.document and known and rights.may_write(actor, known),
+        "may_correct": shown.is_current and known and rights.may_correct(actor, known, about.header),
     }
     return render(request, "documents/version.html", context)
