@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from enum import Enum, auto
 
+from orchestrator.events import index_keys
 from orchestrator.measures import storing
 from orchestrator.measures.filling import fillings
 from orchestrator.measures.models import StoredMeasure
@@ -28,6 +29,8 @@ def keep_up(file: str, rules: RuleFile, position: int, hold: Callable[[], bool])
     dropped = [row for row in rows.values() if all(row.id != filling.row.id for filling in wanted)]
     if not behind and not dropped:
         return Kept.IDLE
+    # Mending finds events by their keys.
+    index_keys(rules)
     kept = Kept.WORKED
     for filling in behind:
         if not hold():

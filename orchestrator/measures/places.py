@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from bpmn.feel import Value
 from orchestrator.rules.fields import UnfitError, as_point
-from orchestrator.rules.tags import split_tags
 from orchestrator.rules.times import DEFAULT_ZONE
 
 NAMES = ("name", "place", "city", "label")
@@ -29,8 +28,8 @@ def places_in(value: Value) -> Iterator[Place]:
         name = next((name for name in named if type(name) is str), "")
         if point or name.strip():
             yield Place(" ".join(name.split())[:NAME_LENGTH_MAX], *(point or (None, None)))
-    elif type(value) is str:
-        yield from (Place(" ".join(name.split())[:NAME_LENGTH_MAX], None, None) for name in split_tags(value))
+    elif type(value) is str and value.strip():
+        yield Place(" ".join(value.split())[:NAME_LENGTH_MAX], None, None)
     elif type(value) is list:
         for item in value:
             yield from places_in(item)

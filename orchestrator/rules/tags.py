@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # Whatever the setting allows at intake. It is fixed, so that a new setting never changes what the log means.
 TAGS_MAX = 12
+POINT = re.compile(r"\s*[-+]?\d{1,2}\.\d+\s*,\s*[-+]?\d{1,3}\.\d+\s*")
 SEPARATORS = re.compile(r"[,;|\n]")
 
 
@@ -30,7 +31,8 @@ def words_in(text: str) -> list[Value]:
     with suppress(Rejection):
         if text.lstrip().startswith(("[", "{")):
             return found if type(found := from_json(text)) is list else [found]
-    return list(split_tags(text))
+    # A point, whose comma parts no words.
+    return [text] if POINT.fullmatch(text) else list(split_tags(text))
 
 
 def split_tags(text: str) -> list[str]:

@@ -98,8 +98,8 @@ def test_mistakes_are_named(bank, client, put):
         (404, "no event has the account"): client.get("/api/rules/bank/entity?key=%00"),
         (404, "use one of account"): client.get("/api/rules/bank/entity?key=A&by=x"),
         (404, "unknown derived event"): client.get("/api/rules/bank/events?type=Transfer"),
-        (400, "needs a `key`"): client.get("/api/rules/bank/windows/history"),
-        (400, "before `to`"): client.get("/api/rules/bank/windows/history?key=A&from=2030-01-02&to=2030-01-01"),
+        (400, "needs a `key`"): client.get("/api/measures/bank/history"),
+        (400, "before `to`"): client.get("/api/measures/bank/history?key=A&from=2030-01-02&to=2030-01-01"),
     }
 
     for (status, words), reply in replies.items():
