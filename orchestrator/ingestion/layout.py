@@ -177,6 +177,8 @@ def _kinds(shapes: Iterable[Shape], type_column: str | None, label_column: str |
 def _declared_kinds(shape: Shape, type_column: str | None, label_column: str | None) -> dict[str, Kind]:
     declared = {name: field.kind for name, field in shape.event_type.fields.items()}
     declared |= dict.fromkeys(shape.event_type.word_lists, "any")
+    if heading := shape.event_type.heading:
+        declared |= dict.fromkeys(heading.marks & {"anomalies", "trail", "sources"}, "any")
     declared |= {"id": "string", "time": "date and time"}
     wanted = [(column, declared[name]) for name, column in shape.columns.items() if name in declared]
     if type_column:

@@ -12,6 +12,7 @@ from orchestrator.rules.grains import start_us
 from orchestrator.rules.measures import Measure
 from orchestrator.rules.summaries import Bucket
 from orchestrator.rules.tagging import TagSet, indexes_of
+from orchestrator.rules.withdrawals import WITHDRAWN
 
 # The number of a grain, and a start.
 Cell = tuple[int, int]
@@ -47,6 +48,8 @@ class Tally:
 
     def add(self, event: Event) -> None:
         measure, fields = self.measure, event.fields
+        if event.type in measure.withdrawable and fields.get(WITHDRAWN) is True:
+            return
         tagging = measure.tagging
         keys = () if tagging else tuple(event.keys(measure.by))
         tags = tagging.tag_set_or_none(fields) if tagging else ()

@@ -21,6 +21,7 @@ from orchestrator.rules.schedules import read_schedule
 from orchestrator.rules.tagging import tagging_of
 from orchestrator.rules.times import DAY_US, MICROSECOND
 from orchestrator.rules.windows import Window
+from orchestrator.rules.withdrawals import may_be_withdrawn
 
 NAME_LENGTH_MAX = 100
 LENGTH_MAX = timedelta(days=36_600)
@@ -162,7 +163,8 @@ def with_buckets(window: Window, entry: Entry, options: dict[str, Entry], of: li
     signals = options["signals"].choices("number field", numbers - {"start", "count"}) if "signals" in options else ()
     evident = tuple(name for name in fields if name in PLACE_FIELDS and tagging_of(window.by))
     places = options["places"].choices("field", fields) if "places" in options else evident
-    measure = Measure(window.of, window.by, window.zone, read_grain(options["bucket"]), signals, places)
+    withdrawable = tuple(known.name for known in of if may_be_withdrawn(known))
+    measure = Measure(window.of, window.by, window.zone, read_grain(options["bucket"]), signals, places, withdrawable)
     return replace(window, bucket=measure.bucket, signals=signals, measure=measure)
 
 

@@ -26,17 +26,19 @@ class Measure:
     signals: tuple[str, ...]
     places: tuple[str, ...] = ()
     """The fields that hold them."""
+    withdrawable: tuple[str, ...] = ()
+    """Those of its types whose documents can be taken back."""
 
     @cached_property
     def definition(self) -> str:
         """When this changes, it is another measure."""
-        parts = self.of, self.by, self.zone.key, self.bucket, self.signals, self.places
+        parts = self.of, self.by, self.zone.key, self.bucket, self.signals, self.places, self.withdrawable
         return msgspec.json.encode(parts).decode()
 
     @classmethod
     def defined_as(cls, definition: str) -> Self:
-        of, by, zone, bucket, signals, places = msgspec.json.decode(definition)
-        return cls(tuple(of), by, ZoneInfo(zone), bucket, tuple(signals), tuple(places))
+        of, by, zone, bucket, signals, places, withdrawable = msgspec.json.decode(definition)
+        return cls(tuple(of), by, ZoneInfo(zone), bucket, tuple(signals), tuple(places), tuple(withdrawable))
 
     @cached_property
     def tagging(self) -> Tagging | None:

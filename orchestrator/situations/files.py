@@ -115,7 +115,8 @@ class LiveFile:
         """By what a key is made of, the types of event that can be found by it. The one with most comes first."""
         kinds: dict[str, list[str]] = {}
         for event_type, by in sorted(self.rules.lookups):
-            if by:
+            # A set of tags is no entity; the Measures page finds those.
+            if by and not by.startswith("index_of_tags("):
                 kinds.setdefault(by, []).append(event_type)
         return dict(sorted(kinds.items(), key=lambda kind: -len(kind[1])))
 

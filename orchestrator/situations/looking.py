@@ -26,6 +26,7 @@ from orchestrator.rules.series import Place
 from orchestrator.rules.streams import Stream
 from orchestrator.rules.times import BEGINNING_US, DAY_US, END_US
 from orchestrator.rules.windows import Window
+from orchestrator.rules.withdrawals import STANDS, may_be_withdrawn
 from orchestrator.situations.files import LiveFile
 
 # Of one type and key. A window with more is marked as partial.
@@ -146,8 +147,9 @@ class Lookout:
         if name not in self.streams:
             window, types = self.file.rules.windows[name], self.file.rules.event_types
             fields = tuple(dict.fromkeys(field for of in window.of for field in types[of].fields))
+            stands = compile_tree(STANDS) if any(may_be_withdrawn(types[of]) for of in window.of) else None
             self.streams[name] = Stream(
-                window.of, window.by, window.match, window.zone, (window,), fields, keeps_rows=not window.bucket
+                window.of, window.by, window.match, window.zone, (window,), fields, stands, keeps_rows=not window.bucket
             )
         return self.streams[name]
 

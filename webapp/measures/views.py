@@ -100,8 +100,12 @@ def charts_of(
     """Each with its heading and a remark. The formula that is being tried comes first."""
     buckets = [(bucket.start, bucket) for bucket in period.buckets if bucket.start]
 
-    def chart(title: str, remark: str, series: Series) -> tuple[str, str, Lines]:
-        return title, remark, Lines(f"{title}, by {period.every}", [series], x=Axis(zone=live.measure.zone))
+    def chart(title: str, remark: str, series: Series, low: int | None = None) -> tuple[str, str, Lines]:
+        return (
+            title,
+            remark,
+            Lines(f"{title}, by {period.every}", [series], Axis(zone=live.measure.zone), Axis(low=low)),
+        )
 
     def of_formula(name: str, text: str) -> tuple[str, str, Lines]:
         return chart(heading(name), text, Series(name, [(at, bucket.formulas[name]) for at, bucket in buckets]))
@@ -115,4 +119,4 @@ def charts_of(
         yield chart(heading(signal), remark, Series(figure, [(at, of.get(figure)) for at, of in found], band))
     for name in live.formulas:
         yield of_formula(name, live.rules.formulas[name].description or live.rules.formulas[name].text)
-    yield chart("Events", f"in each {period.every}", Series("events", [(at, of.count) for at, of in buckets]))
+    yield chart("Events", f"in each {period.every}", Series("events", [(at, of.count) for at, of in buckets]), low=0)

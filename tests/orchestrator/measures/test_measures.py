@@ -153,7 +153,7 @@ def test_an_erased_subject_leaves_no_index_place_or_figure(rig):
 
 def test_only_the_latest_version_of_a_document_counts(rig):
     versioned = """
-events: {Report: {fields: {firm: string, city: string, sales: number}, identity: [firm]}}
+events: {Report: {fields: {firm: string, city: string, sales: number, withdrawn: optional boolean}, identity: [firm]}}
 windows: {totals: {of: Report, by: city, bucket: day, signals: [sales]}}
 """
     rig.deploy({"market.rules.yaml": versioned.encode()})
@@ -165,6 +165,8 @@ windows: {totals: {of: Report, by: city, bucket: day, signals: [sales]}}
     send(rig, report("3", "A", "Bergen", 9, 2), report("late", "A", "Oslo", 70, 1))
 
     assert [read(city, "totals").whole.figures["sales"]["max"] for city in ("Oslo", "Bergen")] == [5, 9]
+    send(rig, report("4", "B", "Oslo", 5, 3) | {"withdrawn": True})
+    assert labels() == ["Bergen"]
     with pytest.raises(InvalidFiles, match="replaced version of Report"):
         read_rules("m", (versioned + "rules: {Seen: {each: Report, emit: {n: count(totals)}}}").encode())
 
