@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Collection
-from functools import cache
+from functools import cache, cached_property
 from threading import Event, Thread, local
 
 from celery import Celery, signals
@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 TASK = "casewright.work"
 SWEEP_S = 1
+STRAIGHT_ON_S = 0.2
 # A topic whose message nobody takes is probably for outside workers. Asking Redis after each commit would be a waste.
 UNSERVED_AFTER_S, UNSERVED_LOOK_S = 1, 0.1
 TIMEOUTS = {"socket_timeout": 1, "socket_connect_timeout": 1}
@@ -74,22 +75,51 @@ class News:
             self._ignored_until[topic] = now + UNSERVED_LOOK_S
 
 
-wake = News().tell
+class Shift(local):
+    """One thread of a worker. A message costs more than a small batch, so it goes straight on to the jobs it makes."""
+
+    made: set[str] | None = None
+    """While it works: the topics of those jobs."""
+
+    @cached_property
+    def runners(self) -> dict[str, Runner]:
+        return {topic: Runner(handler) for topic, handler in registry.items()}
+
+    def work(self, topic: str, served: Collection[str]) -> None:
+        until = time.monotonic() + STRAIGHT_ON_S
+        while following := self._run_batch(topic, served if time.monotonic() < until else ()):
+            topic = following
+
+    def _run_batch(self, topic: str, may_follow: Collection[str]) -> str | None:
+        """Returns the topic to go on with, and tells of the others."""
+        self.made = made = set[str]()
+        try:
+            had_work = self.runners[topic].run_batch()
+        finally:
+            self.made = None
+        # A backlog goes back into the queue: other workers then share it, and other topics get their turn.
+        backlog = ({topic} - made) & leases.topics_with_work() if had_work else set()
+        following = None if backlog else min(made.intersection(may_follow), default=None)
+        news.tell((backlog | made) - {following})
+        return following
 
 
-class Runners(local):
-    def __init__(self) -> None:
-        self.by_topic = {topic: Runner(handler) for topic, handler in registry.items()}
+news, shift = News(), Shift()
+
+
+def wake(topics: set[str]) -> None:
+    if shift.made is None:
+        news.tell(topics)
+    else:
+        shift.made.update(topics)
 
 
 def run_worker(topics: Collection[str], concurrency: int) -> None:
-    runners, never = Runners(), Event()
+    never = Event()
 
     @app.task(name=TASK)  # type: ignore[untyped-decorator]
     def work(topic: str) -> None:
-        # One batch, and back into the queue: other workers then share a backlog, and other topics get their turn.
-        if surviving(runners.by_topic[topic].run_batch, never) and topic in leases.topics_with_work():
-            wake({topic})
+        surviving(lambda: shift.work(topic, topics), never)
 
     def sweep() -> None:
         """The scheduler does this too, but a retry or a lost message should not depend on there being one."""

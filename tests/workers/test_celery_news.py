@@ -1,0 +1,59 @@
+import pytest
+from redis import Redis
+
+from orchestrator.processes import StartProcess, apply, waking
+from orchestrator.processes.models import Job
+from tests.support.diagrams import process
+from tests.support.instances import deploy
+from workers import celery_app
+from workers.celery_app import News, Shift, queue_of
+from workers.handlers import Handler
+from workers.rig import running_rig
+
+
+@pytest.fixture
+def told(sqlite, monkeypatch):
+    """The topics that a worker tells Celery of. Three of them have handlers."""
+    topics = []
+    monkeypatch.setattr(celery_app.news, "tell", topics.extend)
+    monkeypatch.setattr(celery_app, "shift", Shift())
+    monkeypatch.setattr(celery_app, "STRAIGHT_ON_S", 3600)
+    monkeypatch.setattr(celery_app, "registry", {name: Handler(name, lambda job: None, None) for name in "abc"})
+    with running_rig() as rig:
+        deploy(rig, process("p").service_task("a").service_task("b").service_task("c").end("done"))
+        monkeypatch.setattr(waking, "listeners", [celery_app.wake])
+        yield topics
+
+
+def waiting():
+    return sorted(Job.objects.values_list("topic", flat=True))
+
+
+def test_a_worker_goes_straight_on_to_the_topics_that_it_serves_and_tells_of_the_others(told):
+    apply([StartProcess("p")])
+
+    celery_app.shift.work("a", ["a", "b"])
+
+    assert (waiting(), told) == (["c"], ["a", "c"])
+
+
+def test_a_backlog_goes_back_into_the_queue(told):
+    apply([StartProcess("p")] * 2)
+    told.clear()
+
+    celery_app.shift.work("a", ["a", "b"])
+
+    assert (waiting(), sorted(told)) == (["a", "b"], ["a", "b"])
+
+
+def test_a_topic_whose_message_has_lain_long_is_told_again_soon_after_it_is_taken(redis_url, monkeypatch):
+    redis, news, queue = Redis.from_url(redis_url), News(), queue_of("a")
+    monkeypatch.setattr(celery_app, "redis", lambda: redis)
+    monkeypatch.setattr(celery_app.app, "send_task", lambda *_, queue: redis.lpush(queue, "message"))
+    for now in (0, 1, 10):
+        news._tell("a", now)
+    assert redis.rpop(queue, 5) == [b"message"]
+
+    news._tell("a", 10 + celery_app.UNSERVED_LOOK_S)
+
+    assert redis.llen(queue) == 1
