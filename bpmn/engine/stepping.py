@@ -80,6 +80,13 @@ class Stepper:
             del token.scope, token.workflow
         return snapshot
 
+    def variables(self, number: int) -> Variables:
+        """What `variables` reads from a snapshot for an open job, without the cost of making one."""
+        token = _waiting(self._instance, number, "job")
+        notes = token.internal_data
+        headers: Variables = notes.get("headers", notes.get("properties", {}))
+        return scopes.visible(token.scope) | headers | token.data
+
     def _restored(self, instance: Instance) -> Instance:
         """The engine is pure, so the same commands lead to the same state."""
         if self._snapshot is not None:

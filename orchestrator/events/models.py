@@ -107,7 +107,7 @@ class Key(models.Model):
 class Filing(models.Model):
     """The header of an event that is a document, as it was published, and its place in the lanes."""
 
-    number = models.BigIntegerField(primary_key=True, help_text="Counted under the log's lock, as positions are.")
+    number = models.BigAutoField(primary_key=True, help_text="Counted under the log's lock, as positions are.")
     position = models.BigIntegerField(unique=True)
     type = models.TextField()
     version = models.IntegerField()

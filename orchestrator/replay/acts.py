@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from bpmn.diagram import Element, Process
 from bpmn.diagram.human_work import HumanWork
-from bpmn.diagram.model import Call, Constant, Job, Raised
+from bpmn.diagram.model import Call, Constant, Job, Message, Raised, Signal, Timer
 from bpmn.engine.effects import ElementEntered, ElementLeft, IncidentRaised, ProcessCalled, VariablesChanged
 from bpmn.engine.specs.base import PAYLOAD
 from bpmn.feel import Value, Variables, to_text
@@ -75,11 +75,12 @@ def topic_of(job: Job) -> str | None:
 
 def is_automatic(process: Process, own_topics: Collection[str]) -> bool:
     """Nothing reaches it from outside after its start, so its history need not be read."""
+    starts = {start.element for start in process.starts}
     return not any(
         isinstance(each.work, HumanWork | Call)
         or (isinstance(each.work, Job) and topic_of(each.work) not in own_topics)
-        or (each.catches and each not in process.body.children)
-        or (each.catches and each.kind != "startEvent")
+        or any(isinstance(hook.work, Job) for hook in (*each.hooks, *each.on_interruption))
+        or (each.id not in starts and any(isinstance(event, Message | Signal | Timer) for event in each.catches))
         for each in process.elements.values()
     )
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from msgspec import json
 
+from orchestrator.processes.alerts import number
 from orchestrator.replay import notes
 from orchestrator.replay.detection import detection_in, events_named
 from orchestrator.replay.ledger import DRAFT, LIVE, Decision, Ledger
@@ -120,14 +121,18 @@ def example_of(live: Decision | None, draft: Decision | None, ledger: Ledger, pe
     either = live or draft
     assert either
     found = list(differences(live, draft)) if live and draft else []
-    said = ["; ".join(f"{each[0]}: {each[side]}" for each in found)[:DETAIL_LENGTH_MAX] for side in (1, 2)]
+    said = ["; ".join(f"{name}: {was}" for name, was, _ in found), "; ".join(now for *_, now in found)]
+    said = [text[:DETAIL_LENGTH_MAX] for text in said]
     instance = live.root if live and period.is_recorded else int(either.key[1:]) if either.key[0] == "#" else None
     name = either.about or either.key
     example = Example(said[0], said[1], instance, fraud=ledger.is_fraud(either.flags or name))
     for event in events_named([name]):
-        amount = event.fields.get("amount")
-        example.position, example.event = event.position, name
-        example.amount = Decimal(amount) if type(amount) in (int, Decimal) else None
+        amount = number(event.fields.get("amount"))
+        example.position, example.event, example.amount = (
+            event.position,
+            name,
+            None if amount is None else Decimal(amount),
+        )
     return example
 
 

@@ -73,7 +73,7 @@ def cancel(draft: int, by: Actor) -> None:
 @transactional
 def finish(replay: Replay, report: Report) -> None:
     # An erasure cannot have searched a report that was not there yet.
-    if AuditEntry.objects.filter(action="EraseSubject", at__gt=replay.started_at).exists():
+    if AuditEntry.objects.filter(action="EraseSubject", at__gte=replay.started_at).exists():
         update(replay.id, state=State.FAILED, error="data was erased while it ran; run it again")
         return
     bare = replace(report, changes=[replace(change, examples=[]) for change in report.changes])

@@ -74,7 +74,8 @@ class Ledger:
             if each.tasks:
                 count("cases", each.process, "")
             for place, number in each.tasks.items():
-                count("tasks", *place.split(" ", 1), number)
+                process, _, element = place.partition(" ")
+                count("tasks", process, element, number)
         write = self.database.executemany
         write(f"INSERT OR IGNORE INTO {side} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", decisions)
         write("INSERT OR IGNORE INTO flagged VALUES (?, ?)", flagged)

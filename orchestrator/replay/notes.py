@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from orchestrator.catalog.models import Deployment, Version
 from orchestrator.events.models import Event, Quiet
-from orchestrator.replay.period import Period, moment
+from orchestrator.replay.period import Period, as_history, moment
 from orchestrator.replay.report import Report
 from orchestrator.replay.sides import Side
 from orchestrator.retention.models import Policy
@@ -38,7 +38,7 @@ def about(report: Report, live: Side, draft: Side, period: Period, counts: Mappi
     for reason, count in counts["failures"].items():
         yield f"Failures of the draft's rules: {count:,}, such as in {reason[:300]}"
     for reason, count in counts["refused"].items():
-        yield f"Events that the draft refused: {count:,}, as {reason[:300]}"
+        yield f"Events and messages that the draft refused: {count:,}, as {reason[:300]}"
     if report.detection is None:
         yield "No label or verdict tells of fraud or of a false alarm in this period, so neither is counted."
     if untimed := [task.name for task in report.workload.tasks if task.minutes is None]:
@@ -60,7 +60,8 @@ def about_live(live: Side, period: Period) -> Iterator[str]:
         )
     if Trial.objects.filter(key__in=[key for _, key in live.parts], share__gt=0).exists():
         yield "A model on trial decides a share of the live traffic. The draft scores all of it with its own."
-    if Quiet.objects.filter(last__gte=period.first, first__lte=period.last).exists():
+    within = Event.objects.filter(position__range=(period.first, period.last), type__in=live.messaging | live.watched)
+    if Quiet.objects.filter(last__gte=period.first).exists() and within.filter(as_history()).exists():
         yield "Some events of this period were loaded as history. They fill windows, and are not decided."
 
 

@@ -1,7 +1,7 @@
-"""What came of instances and rules. The stored history and a replay's database are read alike."""
+"""What came of instances. The stored history and a replay's database are read alike."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,17 +11,13 @@ from msgspec import Struct
 from bpmn import engine
 from bpmn.diagram import Process
 from bpmn.engine.effects import DecisionEvaluated, MessageSent
-from bpmn.feel import dumps, loads, to_json
+from bpmn.feel import loads, to_json
 from orchestrator import catalog
 from orchestrator.database import query
-from orchestrator.events import stored
-from orchestrator.monitors.causes import origins_of, triggers_of
 from orchestrator.processes import history
 from orchestrator.processes.alerts import alerts_in
 from orchestrator.processes.models import Incident, Instance, Job, Subscription, Task, Timer
 from orchestrator.replay.period import Period, moment
-from orchestrator.replay.sides import Side
-from orchestrator.rules.evaluator import SHIFT
 from orchestrator.rules.times import to_us
 
 FLAGS = "casewright:flags"
@@ -40,9 +36,10 @@ class Root(NamedTuple):
     started_at: datetime
     ended_at: datetime | None
 
-    def name(self, origins: Mapping[int, int]) -> str:
-        """What it has in common with its twin on the other side. `origins` gives the live ids of recorded starts."""
-        return f"#{origins[self.id]}" if self.id in origins else f"{self.process} {self.business_key}"
+
+def twin_name(started_as: int | None, process: str, business_key: str) -> str:
+    """What a root has in common with its twin on the other side. One with a recorded start goes by its live id."""
+    return f"#{started_as}" if started_as else f"{process} {business_key}"
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -65,18 +62,18 @@ class Outcome(Struct, array_like=True, gc=False):
     """How many it gave to people, by process and element."""
 
 
-def roots_in(instances: QuerySet[Instance], limit: int) -> list[Root]:
-    return list(map(Root._make, instances.filter(call=0).order_by("id").values_list(*Root._fields)[:limit]))
+def roots_in(instances: QuerySet[Instance]) -> list[Root]:
+    return list(map(Root._make, instances.filter(call=0).order_by("id").values_list(*Root._fields)))
 
 
 def outcomes_of(
     roots: Collection[Root], origins: Mapping[int, int], period: Period, is_replayed: bool = False
 ) -> Iterator[Outcome]:
-    """Of those that belong to the period."""
+    """Of those that belong to the period. `origins` gives the live id of each that has a recorded start."""
     deployed, ids = catalog.current(), [root.id for root in roots]
     processes = {id: catalog.process_of(deployed.version(id)) for id in {root.version_id for root in roots}}
-    flagging = {id: each.properties.get(FLAGS, "").replace(",", " ").split() for id, each in processes.items()}
-    events, (tables, alerting) = events_at([root.event for root in roots if root.event]), facts_of(ids)
+    flagging = {id: flagging_ends(each) for id, each in processes.items()}
+    events, facts = events_at([root.event for root in roots if root.event]), facts_of(ids)
     tasks, alerted = work_in(ids, period)
     standing = standing_of([root.id for root in roots if not root.ended_at])
     for root in roots:
@@ -92,13 +89,14 @@ def outcomes_of(
         else:
             belongs = is_replayed or period.began_us <= to_us(root.started_at) <= period.ended_us
         if belongs:
-            name, end = root.name(origins), root.end_element
+            name, end = twin_name(origins.get(root.id), root.process, root.business_key), root.end_element
             decides = name if root.id in origins else event if time_us and period.holds(time_us) else None
             state, place, words = standing.get(root.id) or (ENDED, end or "", name_of(processes[root.version_id], end))
-            is_flagged = root.id in alerting or root.id in tasks or end in flagging[root.version_id]
+            tables, has_alerted = ending_in(facts.get(root.id, ()))
+            is_flagged = has_alerted or root.id in tasks or end in flagging[root.version_id]
             decides = None if is_derived else decides
             yield Outcome(
-                *(decides, state, place, words, tables.get(root.id, {}), decides if is_flagged else None, event),
+                *(decides, state, place, words, tables, decides if is_flagged else None, event),
                 *(root.id, name, root.process, dict(tasks.get(root.id, {}))),
             )
 
@@ -118,18 +116,29 @@ def events_at(positions: list[int]) -> dict[int, tuple[str, int | None, bool]]:
     }
 
 
-def facts_of(roots: list[int]) -> tuple[dict[int, dict[str, list[str]]], set[int]]:
-    """The results of their tables, and those of them that have sent an alert. Other steps are not even decoded."""
-    tables: dict[int, dict[str, list[str]]] = defaultdict(dict)
-    alerting = set()
+def flagging_ends(process: Process) -> list[str]:
+    return process.properties.get(FLAGS, "").replace(",", " ").split()
+
+
+def facts_of(roots: list[int]) -> dict[int, list[Struct]]:
+    """Their decisions and messages. Other steps are not even decoded."""
+    found: dict[int, list[Struct]] = defaultdict(list)
     sql = "SELECT root_id, facts FROM orchestrator_step WHERE root_id = ANY(%s) AND (facts LIKE %s OR facts LIKE %s)"
     for root, facts in query(f"{sql} ORDER BY root_id, id", roots, *(f'%["{letter}",%' for letter in LETTERS)):
-        for fact in (LETTERS[row[0]](*row[1:]) for row in loads(facts) if row[0] in LETTERS):
-            if isinstance(fact, DecisionEvaluated):
-                tables[root].setdefault(fact.decision, []).append(to_json(fact.result))
-            elif isinstance(fact, MessageSent) and "alert" in fact.variables:
-                alerting.add(root)
-    return tables, alerting
+        found[root] += [LETTERS[row[0]](*row[1:]) for row in loads(facts) if row[0] in LETTERS]
+    return found
+
+
+def ending_in(facts: Iterable[Struct]) -> tuple[dict[str, list[str]], bool]:
+    """The results of an instance's tables, and whether it has sent an alert."""
+    tables: dict[str, list[str]] = {}
+    has_alerted = False
+    for fact in facts:
+        if isinstance(fact, DecisionEvaluated):
+            tables.setdefault(fact.decision, []).append(to_json(fact.result))
+        elif isinstance(fact, MessageSent):
+            has_alerted |= "alert" in fact.variables
+    return tables, has_alerted
 
 
 def work_in(roots: list[int], period: Period) -> tuple[dict[int, Counter[str]], dict[int, bool]]:
@@ -165,30 +174,3 @@ def standing_of(roots: list[int]) -> dict[int, tuple[str, str, str]]:
             name = name_of(catalog.process_of(deployed.version(version)), element)
             found[root] = state, element, f"Incident at {name}: {why[:200]}" if why else f"Waits at {name}"
     return found
-
-
-def derived_in(
-    after: int, last: int, side: Side, labelled: Collection[str], period: Period
-) -> tuple[Counter[str], list[Outcome]]:
-    """In a stretch of the log, what its rule files derived in the period: counts by type, and the decisions."""
-    sql = f"""SELECT d.position, e.type FROM orchestrator_derivation d
-        JOIN orchestrator_event e ON e.position = d.position JOIN orchestrator_monitor m ON m.id = d.monitor_id
-        WHERE d.position > %s AND d.position <= %s AND m.key = ANY(%s) AND e.time_us + 0 >= %s AND e.time_us + 0 < %s
-        AND NOT EXISTS (
-            SELECT 1 FROM (
-                SELECT first, loaded_us FROM orchestrator_quiet WHERE last >= d.place >> {SHIFT} ORDER BY last LIMIT 1
-            ) q WHERE q.first <= d.place >> {SHIFT} AND e.time_us <= q.loaded_us
-        )"""
-    rows = query(sql, after, last, list(side.rules), period.from_us, period.to_us)
-    positions = [position for position, kind in rows if kind in side.decisive]
-    origins = origins_of(positions, only_triggers=True)
-    nearest = {position: [*triggers_of(position, origins)][-1] for position in positions}
-    behind = {position: next(iter(origins[origin].causes), 0) for position, origin in nearest.items()}
-    names = events_at(list(behind.values()))
-    outcomes = []
-    for event in stored.at_positions(positions):
-        name, (about, *_) = f"{event.type} {event.id}", names.get(behind[event.position], (None,))
-        values = {field: [dumps(value)] for field, value in event.fields.items()}
-        flags = about if about and about.partition(" ")[0] in labelled else name
-        outcomes.append(Outcome(name, DERIVED, event.type, event.type, values, flags, about))
-    return Counter(kind for _, kind in rows), outcomes

@@ -6,7 +6,7 @@ on which timers ran and people answered. The two lie years apart where a file wa
 
 from datetime import UTC, datetime
 
-from django.db.models import BigIntegerField, Max, Min, OuterRef, QuerySet, Subquery
+from django.db.models import BigIntegerField, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from msgspec import Struct
 
@@ -57,9 +57,7 @@ def period_of(live: Side, draft: Side, start: datetime | None, end: datetime | N
     starts_within = starts.filter(**({"started_at__gte": start} if start else {}))
     starts_within = starts_within.filter(**({"started_at__lt": end} if end else {}))
 
-    quiet = Quiet.objects.filter(last__gte=OuterRef("position")).order_by("last").values("first")[:1]
-    published = events.filter(position__lt=Coalesce(Subquery(quiet), END_US, output_field=BigIntegerField()))
-    span = span_of(published if Quiet.objects.exists() else events)
+    span = span_of(events.exclude(as_history()) if Quiet.objects.exists() else events)
     is_history = span is None and events.exists()
     if is_history or replays_live:
         span = span_of(events)
@@ -87,6 +85,12 @@ def period_of(live: Side, draft: Side, start: datetime | None, end: datetime | N
     began_us = earliest_us if is_history else by_position.get(position=first)
     ended_us = by_position.filter(position__gt=last, type__in=triggers).first() or now_us
     return Period(*asked, first, last, earliest_us, latest_us, began_us, ended_us, now_us, is_recorded, is_history)
+
+
+def as_history() -> Q:
+    """Of events: those that were loaded as history."""
+    load = Quiet.objects.filter(last__gte=OuterRef("position")).order_by("last").values("first")[:1]
+    return Q(position__gte=Coalesce(Subquery(load), END_US, output_field=BigIntegerField()))
 
 
 def span_of(events: QuerySet[Event]) -> tuple[int, int, int, int] | None:

@@ -10,6 +10,7 @@ from orchestrator.catalog.models import Kind
 from orchestrator.rules import EventType, Publication, RuleFile
 from orchestrator.rules.event_types import merged_types
 from orchestrator.rules.rule_file import Route
+from orchestrator.rules.times import DAY_US
 from orchestrator.rules.topics import Call, Post
 from orchestrator.solutions import Solution, sheets
 from orchestrator.solutions.checks import of_kind
@@ -81,15 +82,26 @@ class Side:
         published = {route.message for _, route in self.routes() if isinstance(route, Publication)}
         return published | {name.value for name in names if isinstance(name, Constant)}
 
+    @cached_property
+    def awaited(self) -> set[str]:
+        """The messages that a running instance may wait for."""
+        starts = {(key, start.element) for key, each in self.processes.items() for start in each.starts}
+        waiting = (
+            it for key, each in self.processes.items() for it in each.elements.values() if (key, it.id) not in starts
+        )
+        names = (event.name for element in waiting for event in element.catches if isinstance(event, Message))
+        return {name.value for name in names if isinstance(name, Constant)}
+
     def routes(self) -> Iterator[tuple[str, Route]]:
         return ((name, to) for file in self.rules.values() for name, routes in file.routes.items() for to in routes)
 
     def reach_us(self, event_type: str) -> int | None:
         """How far back its windows read such events. None where one of any age may matter."""
         windows = [each for file in self.rules.values() for each in file.windows.values() if event_type in each.of]
-        if event_type in self.watched or any(window.count for window in windows):
+        if event_type in self.watched or self.types[event_type].identity or any(window.count for window in windows):
             return None
-        return max((window.reach_us for window in windows), default=0)
+        # A calendar's day may be longer than 24 hours.
+        return max((window.reach_us + DAY_US for window in windows), default=0)
 
 
 def sides_of(solution: Solution) -> tuple[Side, Side]:

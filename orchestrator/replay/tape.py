@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Max, Min, Q
 from msgspec import Struct
 
 from bpmn.feel import dumps, loads
@@ -14,11 +14,11 @@ from orchestrator.events.models import Quiet
 from orchestrator.monitors.models import Monitor
 from orchestrator.processes.models import Instance
 from orchestrator.replay.acts import Answer, Recollection, Start, is_automatic
-from orchestrator.replay.outcomes import Outcome, Root, outcomes_of, roots_in
+from orchestrator.replay.outcomes import Outcome, Root, outcomes_of, roots_in, twin_name
 from orchestrator.replay.period import Period, moment
 from orchestrator.replay.sides import Side
 from orchestrator.rules.batches import CLOCK
-from orchestrator.rules.times import BEGINNING_US, DAY_US, END_US, to_us
+from orchestrator.rules.times import BEGINNING_US, END_US, to_us
 
 STRETCH = 4000
 # How long after its cause something may begin, when workers are behind.
@@ -48,6 +48,8 @@ class Stretch(Struct):
     """The name of each live instance that holds a key, and when it began and ended."""
     until_us: int = BEGINNING_US
     """All that happened before this time has been read by now."""
+    earliest_us: int = BEGINNING_US
+    """No event that may ask for features, here or later, has an earlier time."""
 
 
 class Tape:
@@ -64,7 +66,7 @@ class Tape:
         self.live, self.draft, self.period = live, draft, period
         self.own_topics, self.on_outcomes = own_topics, on_outcomes
         self.types = draft.inputs | (set() if period.is_recorded else live.inputs)
-        self.last_root = 0
+        self.pages = self.running_in_period()
         self.read_ahead: list[Root] = []
         self.is_automatic = cache(self._is_automatic)
 
@@ -74,7 +76,7 @@ class Tape:
         for side in (self.draft,) if self.period.is_recorded else (self.draft, self.live):
             for name in side.inputs:
                 if (reach_us := side.reach_us(name)) != 0:
-                    since_us = BEGINNING_US if reach_us is None else self.period.earliest_us - reach_us - DAY_US
+                    since_us = BEGINNING_US if reach_us is None else self.period.earliest_us - reach_us
                     since[name] = min(since.get(name, END_US), since_us)
         sql = "SELECT min(position) FROM orchestrator_event WHERE type = %s AND time_us >= %s"
         first = min(filter(None, (query(sql, *each)[0][0] for each in since.items())), default=self.period.first)
@@ -90,6 +92,9 @@ class Tape:
 
     def stretches(self) -> Iterator[Stretch]:
         period = self.period
+        sql = f"""SELECT max(position), min(time_us) FROM orchestrator_event WHERE position >= %s AND position <= %s
+                  AND type = ANY(%s) AND time_us IS NOT NULL GROUP BY position / {STRETCH}"""
+        earliest = query(sql, period.first, period.last, list(self.draft.messaging | self.live.messaging))
         for events in self.events(period.first, period.last, self.types):
             if not period.is_recorded:
                 events = [
@@ -98,7 +103,8 @@ class Tape:
                 ]
             until_us = max(each.logged_us for each in events)
             yield from self.instances(until_us)
-            yield Stretch(events, until_us=until_us)
+            coming = (time_us for position, time_us in earliest if position >= events[0].position)
+            yield Stretch(events, until_us=until_us, earliest_us=min(coming, default=BEGINNING_US))
         yield from self.instances(END_US)
         clocks = Monitor.objects.filter(key__in=self.live.rules).values_list("clock_us", flat=True)
         if (clock_us := min(max(clocks, default=BEGINNING_US), period.to_us)) > BEGINNING_US:
@@ -114,13 +120,13 @@ class Tape:
             loaded = Quiet.objects.filter(last__gte=low, first__lte=high).values_list("first", "last")
             quiet = {at for start, end in loaded for at in range(max(start, low), min(end, high) + 1)}
             replayed, replies = self.replayed({row[6] for row in rows if row[6]}), self.live.replies
-            if rows:
-                yield [
-                    Recorded(*row, row[0] in quiet, True, row[0] not in quiet, True)
-                    if row[1] in replies and not by
-                    else Recorded(*row, row[0] in quiet, bool(by), by in replayed)
-                    for *row, by in rows
-                ]
+            events = []
+            for position, kind, id, time_us, fields, logged_us, emitter in rows:
+                is_quiet, is_reply = position in quiet, kind in replies and not emitter
+                echo = is_reply or bool(emitter), emitter in replayed or (is_reply and not is_quiet), is_reply
+                events.append(Recorded(position, kind, id, time_us, fields, logged_us, is_quiet, *echo))
+            if events:
+                yield events
 
     def replayed(self, instances: set[int]) -> set[int]:
         """Those that began in the period. What any other emits would have come with the draft too."""
@@ -131,22 +137,26 @@ class Tape:
         return {id for (id,) in found}
 
     def instances(self, until_us: int) -> Iterator[Stretch]:
-        """Those that have begun by then, and were running in the period."""
+        """Those that have begun by then, and have not been given yet."""
         period = self.period
-        began_us = period.began_us if period.from_us == BEGINNING_US else min(period.began_us, period.from_us)
-        running = Q() if period.from_us == BEGINNING_US else Q(ended_at=None) | Q(ended_at__gte=moment(began_us))
-        of_live = Instance.objects.filter(running, process__in=self.live.processes)
-        of_live = of_live.exclude(start_key=None, event__isnull=False, event__lt=period.first)
         end_us = min(until_us, max(period.ended_us, period.to_us) + LAG_US, period.now_us)
-        while True:
-            # By id alone, so that the database stops at the limit and does not search the rest for earlier times.
-            page = self.read_ahead or roots_in(of_live.filter(id__gt=self.last_root), STRETCH)
-            self.last_root = page[-1].id if page else self.last_root
+        while page := self.read_ahead or next(self.pages, None):
             due = next((at for at, root in enumerate(page) if to_us(root.started_at) > end_us), len(page))
             roots, self.read_ahead = page[:due], page[due:]
             if not roots:
                 return
             yield self.recalled(roots, to_us(roots[-1].started_at) if until_us == END_US else BEGINNING_US)
+
+    def running_in_period(self) -> Iterator[list[Root]]:
+        """By ranges of ids, so that no plan can make a page cost more than its size."""
+        period, of_live = self.period, Instance.objects.filter(process__in=self.live.processes)
+        if period.from_us > BEGINNING_US:
+            of_live = of_live.filter(Q(ended_at=None) | Q(ended_at__gte=moment(min(period.began_us, period.from_us))))
+        of_live = of_live.exclude(start_key=None, event__isnull=False, event__lt=period.first)
+        ends = of_live.aggregate(first=Min("id"), last=Max("id"))
+        for first in range(ends["first"], ends["last"] + 1, STRETCH) if ends["first"] else ():
+            if page := roots_in(of_live.filter(id__gte=first, id__lt=first + STRETCH)):
+                yield page
 
     def recalled(self, roots: list[Root], until_us: int) -> Stretch:
         stretch, origins, counted = Stretch([], [], [], until_us), {}, []
@@ -161,7 +171,7 @@ class Tape:
                 origins[root.id] = root.id
                 stretch.acts.append(start)
             counted.append(root)
-            name = root.name(origins)
+            name = twin_name(origins.get(root.id), root.process, root.business_key)
             stretch.acts += [each for each in recollection.answers(name) if start or each.at_us >= self.period.began_us]
             if root.start_key:
                 stretch.cases.append((name, to_us(root.started_at), to_us(root.ended_at) if root.ended_at else None))

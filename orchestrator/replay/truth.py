@@ -1,6 +1,9 @@
 """What the period's events turned out to be, as far as is known today. No replayed decision sees any of it."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
 
 from bpmn import engine
 from bpmn.feel import loads, to_text
@@ -32,7 +35,7 @@ def read_labels(ledger: Ledger, types: Sequence[EventType], period: Period, on_c
 
 def read_verdicts(ledger: Ledger, live: Side, period: Period) -> None:
     """They judge alerts, also those that no label can name. A label overrules them."""
-    verdicts = Verdict.objects.filter(at__gte=moment(period.began_us), root__process__in=live.processes)
+    verdicts: QuerySet[Any] = Verdict.objects.filter(at__gte=moment(period.began_us), root__process__in=live.processes)
     last = 0
     while roots := list(verdicts.filter(root__gt=last).order_by("root").values_list("root", flat=True)[:CASES_AT_ONCE]):
         snapshots = Instance.objects.filter(id__in=roots).values_list("id", "snapshot")

@@ -18,6 +18,7 @@ from orchestrator.solutions.drafts import editing, publishing
 from orchestrator.solutions.drafts.differences import FileChange
 from orchestrator.solutions.files import is_sheet, kind_of
 from webapp.design.draft_views import FINDINGS_SHOWN, draft_page, go_to
+from webapp.design.replay_views import latest
 from webapp.pages.areas import DESIGN
 from webapp.pages.entry import GET, POST, Request, checked, page
 from workers.handlers import load_handlers
@@ -41,7 +42,8 @@ def publish(request: Request, id: int) -> HttpResponse:
     draft = editing.find_draft(id, request.user.actor)
     plan = publishing.plan_of(draft)
     found, meanwhile = publishing.check(draft, load_handlers()), publishing.deployed_since(draft)
-    return draft_page(request, draft, "publish", plan=plan, changes=shown(plan), found=found, meanwhile=meanwhile)
+    context = {"plan": plan, "changes": shown(plan), "found": found, "meanwhile": meanwhile}
+    return draft_page(request, draft, "publish", **context, **latest(draft))
 
 
 @page(DESIGN.roles, POST)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from webapp.design import draft_views, file_views, publish_views, try_views, views
+from webapp.design import draft_views, file_views, publish_views, replay_views, try_views, views
 
 DRAFT = "drafts/<int:id>"
 FILE = f"{DRAFT}/files/<int:file>"
@@ -28,6 +28,9 @@ urlpatterns = [
     path(f"{DRAFT}/try", try_views.trial, name="try"),
     path(f"{DRAFT}/try/save", try_views.save_scenario, name="save_scenario"),
     path(f"{DRAFT}/scenarios", try_views.scenarios, name="scenarios"),
+    path(f"{DRAFT}/replay", replay_views.replay, name="replay"),
+    path(f"{DRAFT}/replay/progress", replay_views.progress, name="replay_progress"),
+    path(f"{DRAFT}/replay/cancel", replay_views.cancel, name="cancel_replay"),
     path(f"{DRAFT}/publish", publish_views.publish, name="publish"),
     path(f"{DRAFT}/catch-up", publish_views.catch_up, name="catch_up"),
     path(FILE, file_views.editor, name="file"),

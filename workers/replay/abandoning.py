@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from heapq import heappop, heappush
 
 from orchestrator.database import query
+from orchestrator.replay.outcomes import twin_name
 from orchestrator.replay.tape import Stretch
 from orchestrator.rules.times import END_US
 
@@ -27,14 +28,14 @@ class Abandoning:
         return self.checks[0][0] if self.checks else END_US
 
     def watch(self, now_us: int, origins: Mapping[int, int]) -> None:
-        sql = """SELECT t.id, r.id, i.process || ' ' || t.element, r.process || ' ' || r.business_key
+        sql = """SELECT t.id, r.id, i.process || ' ' || t.element, r.process, r.business_key
                  FROM orchestrator_task t JOIN orchestrator_instance i ON i.id = t.instance_id
                  JOIN orchestrator_instance r ON r.id = t.root_id
                  WHERE t.id > %s AND r.start_key || '' IS NOT NULL ORDER BY t.id"""
-        for task, root, place, name in query(sql, self.seen) if self.open_us else ():
+        for task, root, place, process, key in query(sql, self.seen) if self.open_us else ():
             self.seen = task
             if place in self.open_us:
-                twin = f"#{origins[root]}" if root in origins else name
+                twin = twin_name(origins.get(root), process, key)
                 heappush(self.checks, (now_us + self.open_us[place] + 1, task, root, twin))
 
     def due(self, now_us: int) -> list[int]:

@@ -17,7 +17,8 @@ from orchestrator.processes import leases, models
 from orchestrator.processes.due import do_what_is_due
 from orchestrator.processes.leases import Job
 from orchestrator.processes.models.unread import Unread
-from orchestrator.replay.outcomes import STOPPED, Outcome, derived_in, outcomes_of, roots_in
+from orchestrator.replay.derived import derived_in
+from orchestrator.replay.outcomes import STOPPED, Outcome, outcomes_of, roots_in
 from orchestrator.replay.period import Period, moment
 from orchestrator.replay.sides import Side
 from orchestrator.replay.tape import STRETCH, Recorded, Stretch
@@ -32,7 +33,9 @@ from workers.handlers import Handler, registry
 from workers.replay import pace
 from workers.replay.abandoning import Abandoning
 from workers.replay.echoes import Echoes, emitted
+from workers.replay.express import Express
 from workers.replay.feeding import Feeder
+from workers.replay.pruning import prune
 from workers.replay.stand_ins import StandIns
 from workers.rule_functions import functions_for
 from workers.runner import LEASE, Runner
@@ -74,6 +77,8 @@ class Player:
         # The recorded starts of a timer are played like any others.
         models.Trigger.objects.filter(kind="timer").delete()
         self.feeder, self.has_rules = Feeder(), Monitor.objects.exists()
+        reading = {topic: runner for topic, runner in self.runners.items() if topic != EMIT_TOPIC}
+        self.express = Express(self.side, reading, self.period)
 
     def set_clock(self, time_us: int) -> None:
         self.now_us, self.now = time_us, moment(time_us)
@@ -112,7 +117,7 @@ class Player:
             self.take_out(roots)
         played, failures = self.report(), RuleFailure.objects.values_list("rule").annotate(count=Count("*"))
         played.counts |= {"left_out": +self.echoes.left_out, "lacking": self.feeder.lacking, "unasked": self.unasked}
-        played.counts["refused"] = Counter(dict(self.feeder.refused.most_common(REASONS_MAX)))
+        played.counts["refused"] = Counter(dict((self.feeder.refused + self.express.refused).most_common(REASONS_MAX)))
         reasons = RuleFailure.objects.order_by("id").values_list("reason", flat=True)
         played.counts["failures"] = Counter({f"{rule}: {reasons.filter(rule=rule)[0]}": n for rule, n in failures})
         return played
@@ -135,10 +140,14 @@ class Player:
             self.feed(batch)
         self.run_before(stretch.until_us)
         self.tidy()
+        prune(self.side, stretch.earliest_us)
 
     def feed(self, batch: list[Recorded]) -> None:
         self.set_clock(max(self.now_us, batch[-1].logged_us))
-        self.feeder.feed(batch)
+        if self.express.is_open and not (batch[0].is_quiet or batch[0].type == CLOCK):
+            self.outcomes += self.express.run(list(map(self.feeder.checked, batch)))
+        else:
+            self.feeder.feed(batch)
         self.settle()
 
     def next_us(self) -> int:
@@ -210,13 +219,13 @@ class Player:
     def tidy(self) -> None:
         """What has ended leaves the database, and so does what only an answer that will never come could move."""
         ended = query("SELECT id FROM orchestrator_instance WHERE call = 0 AND ended_at IS NOT NULL")
-        sql = """SELECT id, process || ' ' || business_key FROM orchestrator_instance r
+        sql = """SELECT id, process, business_key FROM orchestrator_instance r
                  WHERE id > %s AND id <= %s AND call = 0 AND ended_at IS NULL AND start_key IS NULL
                  AND NOT EXISTS (SELECT 1 FROM orchestrator_timer WHERE root_id = r.id)
                  AND NOT EXISTS (SELECT 1 FROM orchestrator_subscription WHERE root_id = r.id)"""
         idle = query(sql, self.checked_root, self.newest_root)
-        awaited, origins = self.stand_ins.names() if idle else set(), self.stand_ins.origins
-        stuck = [id for id, name in idle if (f"#{origins[id]}" if id in origins else name) not in awaited]
+        awaited = self.stand_ins.names() if idle else set()
+        stuck = [id for id, process, key in idle if self.stand_ins.name_of(id, process, key) not in awaited]
         self.checked_root = self.newest_root
         self.newest_root = max(self.newest_root, query("SELECT max(id) FROM orchestrator_instance")[0][0] or 0)
         self.take_out([*(id for (id,) in ended), *stuck])
@@ -228,7 +237,7 @@ class Player:
     def take_out(self, ids: list[int], cancel: bool = False) -> None:
         for start in range(0, len(ids), STRETCH):
             some = ids[start : start + STRETCH]
-            roots = roots_in(models.Instance.objects.filter(id__in=some), STRETCH)
+            roots = roots_in(models.Instance.objects.filter(id__in=some))
             self.outcomes += outcomes_of(roots, self.stand_ins.origins, self.period, is_replayed=True)
             if cancel:
                 # So that a message which is held for their key starts the next.

@@ -11,8 +11,8 @@ from bpmn.errors import Rejection
 from orchestrator import monitors
 from orchestrator.replay import workload
 from orchestrator.replay.comparing import report_of
+from orchestrator.replay.derived import derived_in
 from orchestrator.replay.ledger import DRAFT, LIVE, Ledger
-from orchestrator.replay.outcomes import derived_in
 from orchestrator.replay.period import Period, period_of
 from orchestrator.replay.report import Report
 from orchestrator.replay.sides import Side, sides_of
@@ -105,7 +105,7 @@ def replay(plan: Plan, progress: Progress = lambda stage, share: None) -> Report
             tell()
         for remote in remotes.values():
             remote.send("finish")
-        counts = {LIVE: defaultdict(Counter, derived=read_derived(ledger, plan, labelled))}
+        counts = {LIVE: {"derived": read_derived(ledger, plan, labelled)}}
         for name, remote in remotes.items():
             remote.send()
             counts[name] = remote.counts

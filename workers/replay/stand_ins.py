@@ -4,22 +4,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any
 
-from bpmn import engine
-from bpmn.feel import Variables
-from bpmn.feel.comparison import equal
 from orchestrator import processes
 from orchestrator.database import query
 from orchestrator.people.actors import SYSTEM, Actor
 from orchestrator.processes import models
-from orchestrator.processes.alerts import alerts_in
 from orchestrator.replay import acts
 from orchestrator.replay.acts import Answer, Start
+from orchestrator.replay.outcomes import twin_name
 from orchestrator.replay.tape import LAG_US, Stretch
 from orchestrator.rules.times import DEFAULT_ZONE, END_US, local_to_us
+from workers.replay.fitting import WORKER, Running, Wait, command_for
 
-WORKER = "replay"
 # A worker that answered this fast does so at once, which lets the events around it stay in one batch.
 QUICK_US = 1_000_000
 
@@ -102,8 +98,8 @@ class StandIns:
             self.touched.update(self.newly_waiting())
         names, self.touched = self.touched & self.offered.keys(), set()
         running = self.running(names)
-        waits = self.waits_of([root for root, *_ in running.values()])
-        given = [(name, found) for name, root in running.items() if (found := self.match(name, root, waits[root[0]]))]
+        waits = self.waits_of([root.id for root in running.values()])
+        given = [(name, found) for name, root in running.items() if (found := self.match(name, root, waits[root.id]))]
         if not given:
             return False
         commands = sorted((command for _, command in given), key=lambda command: type(command).__name__)
@@ -121,93 +117,42 @@ class StandIns:
             for id, root, process, key, its_topic in query(sql, self.seen[kind]):
                 self.seen[kind] = id
                 if its_topic not in self.own_topics:
-                    yield f"#{self.origins[root]}" if root in self.origins else f"{process} {key}"
+                    yield self.name_of(root, process, key)
 
-    def running(self, names: Collection[str]) -> dict[str, tuple[int, Any, str]]:
-        """By name, a root's id, start and snapshot. Of several with one name, no answer can be told to be whose."""
-        if not names:
-            return {}
+    def running(self, names: Collection[str]) -> dict[str, Running]:
+        """Of several roots with one name, no answer can be told to be whose."""
+        ids = [self.roots[name] for name in names if name in self.roots]
         keys = [key for name in names if (key := name.partition(" ")[2])]
-        found: dict[str, list[tuple[int, Any, str]]] = defaultdict(list)
-        for column, values in (
-            ("id", [self.roots[each] for each in names if each in self.roots]),
-            ("business_key", keys),
-        ):
-            sql = f"""SELECT id, started_at, snapshot, process, business_key FROM orchestrator_instance
-                      WHERE {column} = ANY(%s) AND call = 0 AND state = 'active'"""
-            for id, started_at, snapshot, process, key in query(sql, values) if values else ():
-                if (id in self.origins) == (column == "id"):
-                    found[f"#{self.origins[id]}" if column == "id" else f"{process} {key}"].append(
-                        (id, started_at, snapshot)
-                    )
-        return {name: roots[0] for name, roots in found.items() if len(roots) == 1 and name in names}
+        sql = "SELECT id, started_at, snapshot, process, business_key FROM orchestrator_instance WHERE state = 'active'"
+        found: dict[str, dict[int, Running]] = defaultdict(dict)
+        for column, values in (("id", ids), ("business_key", keys)):
+            for id, at, snapshot, process, key in (
+                query(f"{sql} AND call = 0 AND {column} = ANY(%s)", values) if values else ()
+            ):
+                found[self.name_of(id, process, key)][id] = Running(id, local_to_us(at, DEFAULT_ZONE), snapshot)
+        return {name: roots.popitem()[1] for name, roots in found.items() if len(roots) == 1 and name in names}
 
-    def waits_of(self, roots: list[int]) -> dict[int, list[tuple[str, str, int, int, str]]]:
+    def name_of(self, root: int, process: str, business_key: str) -> str:
+        return twin_name(self.origins.get(root), process, business_key)
+
+    def waits_of(self, roots: list[int]) -> dict[int, list[Wait]]:
         waits = defaultdict(list)
         for kind, (table, to, topic, is_open) in WAITS.items() if roots else ():
             sql = f"SELECT w.root_id, {to}, w.id, w.token, {topic} FROM {table} w WHERE w.root_id = ANY(%s) {is_open}"
             for root, *wait in query(f"{sql} ORDER BY w.id", roots):
-                waits[root].append((kind, *wait))
+                waits[root].append(Wait(kind, *wait))
         return waits
 
-    def match(
-        self, name: str, root: tuple[int, Any, str], waits: list[tuple[str, str, int, int, str]]
-    ) -> processes.Command | None:
+    def match(self, name: str, root: Running, waits: list[Wait]) -> processes.Command | None:
         """The oldest answer that fits, which is then used up."""
-        id, started_at, snapshot = root
         answers = self.offered[name]
         for at, answer in enumerate(answers):
-            is_over = answer.until_us and answer.until_us + LAG_US < local_to_us(started_at, DEFAULT_ZONE)
-            if is_over and id not in self.origins:
+            # It was for an earlier instance with the same key.
+            if root.id not in self.origins and (answer.until_us or END_US) + LAG_US < root.started_us:
                 continue
-            if command := command_for(answer, id, snapshot, waits):
+            if command := command_for(answer, root, waits):
                 del answers[at]
                 if not answers:
                     del self.offered[name]
                 return command
         return None
-
-
-def command_for(
-    answer: Answer, root: int, snapshot: str, waits: list[tuple[str, str, int, int, str]]
-) -> processes.Command | None:
-    actor, variables = Actor(answer.actor, SYSTEM.roles), answer.variables
-    if answer.kind == acts.EDIT:
-        return processes.SetVariables(root, variables)
-    if answer.kind == acts.CANCEL:
-        return processes.CancelInstance(root)
-    for kind, to, id, token, topic in waits:
-        if (kind, to) != (answer.kind, answer.to):
-            continue
-        if kind == acts.MESSAGE:
-            return processes.Deliver(id, variables)
-        known = engine.variables(snapshot, token)
-        if kind == acts.JOB and answer.topic in (None, topic) and asks_the_same(answer, known):
-            if answer.error:
-                return processes.ThrowJobError(id, WORKER, code=answer.error, variables=variables)
-            return processes.CompleteJob(id, WORKER, variables=variables)
-        if kind == acts.TASK and (shown := covered(answer, known)) != 0:
-            if answer.error:
-                return processes.ThrowTaskError(id, answer.error, variables=variables, actor=actor)
-            return processes.CompleteTask(id, variables, alerts_shown=shown, actor=actor)
-    return None
-
-
-def asks_the_same(answer: Answer, known: Variables) -> bool:
-    asked = acts.gist({name: known.get(name) for name in answer.question})
-    return bool(asked == answer.question or equal(asked, answer.question))
-
-
-def covered(answer: Answer, known: Variables) -> int | None:
-    """How far into the case's alerts the answer reaches: up to the first that its giver never saw. 0 if nowhere."""
-    alerts = alerts_in(known)
-    if alerts is None or answer.alerts is None or not alerts.at_stake:
-        return None
-    if not answer.alerts:
-        return alerts.closed
-    judged, reach = set(answer.alerts), 0
-    for alert in alerts.at_stake:
-        if acts.alert_name(alert) not in judged:
-            break
-        reach = alert.number
-    return reach
