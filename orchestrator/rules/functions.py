@@ -56,12 +56,13 @@ def encloses(ring: list[Point], lat: float, lon: float) -> bool:
     return crossings % 2 == 1
 
 
-def as_function(python: Callable[..., object]) -> Function:
-    """Whatever goes wrong in it is the expression's failure, and no crash."""
+def as_function(python: Callable[..., object], gives_feel: bool = False) -> Function:
+    """Whatever goes wrong in it is the expression's failure, and no crash. Unless it `gives_feel`, its result is checked."""
 
     def call(arguments: Value) -> Value:
         try:
-            return from_python(python(*arguments))
+            result = python(*arguments)
+            return result if gives_feel else from_python(result)
         except ExpressionError:
             raise
         except Exception as error:
@@ -75,6 +76,6 @@ FUNCTIONS = {
     "distance": as_function(distance),
     "within": as_function(within),
     "combinations": as_function(combinations),
-    "index_of_tags": as_function(index_of_tags),
-    "summary": as_function(merged),
+    "index_of_tags": as_function(index_of_tags, gives_feel=True),
+    "summary": as_function(merged, gives_feel=True),
 }

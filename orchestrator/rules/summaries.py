@@ -73,7 +73,7 @@ class Summary(msgspec.Struct, gc=False):
         spread = EXACT.subtract(EXACT.multiply(self.squares, count), EXACT.multiply(total, total))
         return {
             "count": count,
-            "sum": plain(total),
+            "sum": plain(_add(ZERO, total)),
             "mean": plain(DECIMAL128.divide(total, count)),
             "stddev": plain(DECIMAL128.sqrt(DECIMAL128.divide(spread, count * (count - 1)))) if count > 1 else None,
             "min": self.min,
@@ -137,6 +137,8 @@ def merged(summaries: Value) -> Variables | None:
     if not parts or any(type(part) is not dict for part in parts):
         return None
     if all("start" in part and "count" in part for part in parts):
+        if len(parts) == 1:
+            return dict(parts[0])
         signals = {name: merged([part.get(name) for part in parts]) for name in parts[0] if name != "start"}
         return signals | {"start": parts[0]["start"], "count": sum(part["count"] for part in parts)}
     return merged_signal(parts)

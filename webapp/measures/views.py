@@ -41,7 +41,9 @@ def search(request: Request) -> HttpResponse:
     given, paging = request.GET, checked(Paging(request.GET))
     offset, dates = paging["offset"] or 0, {name: given[name] for name in ("from", "to") if given.get(name)}
     asked = finding.Search(
-        *(given.get(name, "") for name in ("q", "place", "near")),
+        text=given.get("q", ""),
+        place=given.get("place", ""),
+        near=given.get("near", ""),
         km=paging["km"] or finding.Search.km,
         start=given.get("from", ""),
         end=given.get("to", ""),
