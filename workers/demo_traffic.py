@@ -1,4 +1,4 @@
-"""Simulated transactions, purchases, loan applications, tax documents, stock ticks and colleagues, for `casewright demo`."""
+"""Simulated events, loan applications and colleagues, for `casewright demo`."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
