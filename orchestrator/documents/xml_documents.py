@@ -75,8 +75,11 @@ class XmlDocuments:
                 raise TooLarge(f"the XML has more than {NAMES_MAX:,} different names")
             if path:
                 members[path[-1]].add(name_key(element.name))
-            if name_key(element.name) in self.types:
+            # A field may be named like a type, but holds only text.
+            if element.attributes and name_key(element.name) in self.types:
                 around.update(path)
+            if path and name_key(path[-1]) in self.types:
+                around.update(path[:-1])
             path.append(path[-1] if path and name_key(element.name) in GROUPS else element.name)
             members[path[-1]].update(map(name_key, element.attributes))
 

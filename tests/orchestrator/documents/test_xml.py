@@ -69,7 +69,7 @@ def test_attributes_and_repeated_elements_follow_the_declared_fields(inside, fie
 
 
 def test_a_misspelled_document_among_good_ones_is_not_passed_over():
-    found = read(f"<Batch month='x' party='y'>{REPORT}<Revenu><party>a</party><month>b</month></Revenu></Batch>")
+    found = read(f"<Batch month='x' party='y'>{REPORT}<Revenu><party>a</party><revenue>1</revenue></Revenu></Batch>")
     assert [fields["type"] for fields in found] == ["Revenue", "Revenu"]
 
 
@@ -104,3 +104,15 @@ def test_files_of_xml_and_of_laid_out_json_open_as_the_same_table(tmp_path):
         table = open_events(tmp_path / name, Spelling(), TYPES, "Revenue")
         found.append([row.values for row in table.read(lay_out(table, TYPES, "Revenue").kinds)])
     assert found[0] == found[1] != []
+
+
+def test_the_declared_items_of_a_list_are_the_same_from_xml_as_from_json():
+    rules = b"events: {Bill: {fields: {party: string, lines: [{amount: number, text: optional string}]}}}"
+    types = read_rules("bill.rules.yaml", rules).event_types
+    envelope = {"id": "1", "time": "2024-01-01T00:00:00Z", "party": "p"}
+    wanted = types["Bill"].check(envelope | {"lines": [{"amount": 5}]})
+
+    for lines in ("<lines><l><Amount>5</Amount></l></lines>", "<lines><amount>5</amount></lines>", "<line>5</line>"):
+        assert types["Bill"].check(envelope | read(f"<Bill>{lines}</Bill>", types)[0]) == wanted
+    with pytest.raises(Rejection, match=r"lines\[2\].amount: must be a number"):
+        types["Bill"].check(envelope | {"lines": [{"amount": 5}, {"amount": "x"}]})
