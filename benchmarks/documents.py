@@ -68,7 +68,7 @@ def reports(parties: list[str], chance: random.Random) -> Iterator[dict[str, Any
     usual = {party: 50_000 if chance.random() < LOW_SHARE else 100_000 for party in parties}
     for month in range(1, MONTHS + 1):
         opening, apart = datetime(2024, month + 1, 1, tzinfo=UTC), timedelta(days=20) / len(parties)
-        filed = [
+        filed: list[dict[str, Any]] = [
             {"type": "RevenueReport", "id": f"{chance.getrandbits(64):x}", "party": party, "month": f"2024-0{month}-01"}
             | {"time": (opening + place * apart).isoformat(), "revenue": usual[party] + chance.randint(0, 9999)}
             for place, party in enumerate(chance.sample(parties, len(parties)))
