@@ -77,7 +77,7 @@ def names_read(rules: RuleFile, rows: Collection[Row]) -> set[str]:
         for formula in row.formulas:
             tree = Speaker(rules, row).tree(formula.expression.text)
             found.update(node.name for node in walk(tree) if isinstance(node, Name))
-    return found
+    return found.union(*(rules.formulas[name].windows for name in found & rules.formulas.keys()))
 
 
 def parameters_of(file: LiveFile, rule: str) -> list[str]:
