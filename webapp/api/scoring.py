@@ -20,7 +20,7 @@ from webapp.api.rules import giving
 router = Router(tags=["models"])
 
 ROUNDS_FOR_A_READER = 2
-MOJO = {"requestBody": {"content": {"application/zip": {"schema": {"type": "string", "format": "binary"}}}}}
+MOJO = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 DOCUMENT = giving(dict[str, Any])
 
 

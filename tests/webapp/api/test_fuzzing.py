@@ -29,6 +29,7 @@ KNOWN = {
 RULES_PATH = {"name": "bank", "window": "history", "parameter": "large"}
 RULES_QUERY = {"key": "A", "by": "account", "from": "2020-01-01", "to": "2100-01-01", "type": [], "after": 0}
 RULES_BODY = {"version": 1}
+MODELS = {"name": "card_fraud_model", "number": 1, "version": 1}
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
@@ -36,6 +37,12 @@ def before_call(context, case, kwargs):
         for part, known in ((case.path_parameters, RULES_PATH), (case.query, RULES_QUERY), (case.body, RULES_BODY)):
             if isinstance(part, dict) and len(str(part)) % 4:
                 part.update((name, known[name]) for name in known if name in part)
+        return
+    if case.path.startswith("/api/models/") and len(str(case.path_parameters) + str(case.query) + str(case.body)) % 4:
+        for part in (case.path_parameters, case.body):
+            if isinstance(part, dict):
+                part.update((name, MODELS[name]) for name in MODELS if name in part)
+    if case.path not in KNOWN:
         return
     for item in case.body if isinstance(case.body, list) else [case.body]:
         if isinstance(item, dict) and len(str(item)) % 4:
