@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 REPORT_EVERY_S = 1
-PROGRAM = f"import os; os.nice(10); import django; django.setup(); from {__name__} import main; main()"
+NICENESS = 10
+PROGRAM = f"import django; django.setup(); from {__name__} import main; main()"
 
 
 def start_next_run() -> bool:
@@ -44,7 +45,7 @@ def start_next_run() -> bool:
 
 
 def supervise(run: TrainingRun) -> None:
-    command = [sys.executable, "-P", "-c", PROGRAM, str(run.id), str(run.attempts)]
+    command = [sys.executable, "-P", "-c", f"import os; os.nice({NICENESS}); {PROGRAM}", str(run.id), str(run.attempts)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         # A group of its own keeps Ctrl-C from it, which would look like a failure.

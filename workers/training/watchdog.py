@@ -17,6 +17,7 @@ from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 PATIENCE_S = 30
+ATTEMPTS = 4
 
 
 def clean(prefix: str, address: str, login: list[str] | None, session: str) -> None:
@@ -50,8 +51,12 @@ if __name__ == "__main__":
         with suppress(ProcessLookupError):
             os.kill(cluster["jvm"], signal.SIGKILL)
     else:
-        try:
-            clean(folder.name, **cluster)
-        except OSError as error:
-            print(f"casewright: {folder.name}* may be left on the H2O cluster: {error}", file=sys.stderr)
+        # H2O fails to list its frames if one is removed meanwhile.
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                clean(folder.name, **cluster)
+                break
+            except OSError as error:
+                if attempt == ATTEMPTS:
+                    print(f"casewright: {folder.name}* may be left on the H2O cluster: {error}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)

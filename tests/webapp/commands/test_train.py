@@ -120,10 +120,18 @@ def test_a_missing_extra_is_named(table, monkeypatch):
     assert "pip install 'casewright[train]'" in refusal(table, "--target", "fraud")
 
 
+def test_a_column_that_leaks_the_label_is_named(tmp_path):
+    require_h2o()
+    rows = [{"amount": n % 7, "reason": "stolen" if n % 5 == 0 else "", "fraud": int(n % 5 == 0)} for n in range(200)]
+    assert "reason leaks the label" in refusal(write_table(tmp_path / "t.csv", rows), "--target", "fraud")
+
+
 def test_mistakes_are_refused_before_h2o_starts(table):
     require_h2o()
     assert "gbm needs a target" in refusal(table)
     assert "two classes, which amount is not" in refusal(table, "--algorithm", "isolation-forest", "--target", "amount")
+    assert "--gap is for a solution" in refusal(table, "--target", "fraud", "--gap", "P7D")
+    assert "looks like http://" in refusal(table, "--target", "fraud", "--cluster", "54321")
     assert "wanted NAME=VALUE" in refusal(table, "--target", "fraud", "--set", "ntrees")
     assert "would overwrite the table" in refusal(table, "--target", "fraud", "--out", str(table))
     assert "cannot write the model" in refusal(table, "--target", "fraud", "--out", str(table.parent / "no" / "m.zip"))

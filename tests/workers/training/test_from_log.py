@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
+from django.test import Client
 
 from bpmn.errors import Conflict, Forbidden, Rejection
 from orchestrator import clock
@@ -63,12 +64,16 @@ def cluster(casewright, monkeypatch):
     import h2o
 
     def keys():
-        models, frames = h2o.api("GET /3/Models")["models"], h2o.api("GET /3/Frames")["frames"]
+        try:
+            models, frames = h2o.api("GET /3/Models")["models"], h2o.api("GET /3/Frames")["frames"]
+        except h2o.exceptions.H2OResponseError:  # one went while they were listed
+            return keys()
         return {model["model_id"]["name"] for model in models} | {frame["frame_id"]["name"] for frame in frames}
 
     before, connection = keys(), h2o.connection()
     casewright.env["CASEWRIGHT_H2O_URL"] = connection.base_url.replace("//", f"//{':'.join(connection._auth)}@")
     monkeypatch.setattr(os, "environ", casewright.env)
+    monkeypatch.setattr("workers.training.runs.NICENESS", 0)  # or other tests would starve it
     return lambda: keys() - before
 
 
@@ -165,3 +170,18 @@ def test_a_run_whose_process_fell_silent_starts_again_and_then_fails(deployed):
     run.refresh_from_db()
     assert (len(attempts), run.state) == (3, "failed")
     assert "interrupted 3 times" in run.error
+
+
+def test_runs_are_started_followed_and_cancelled_through_the_api(deployed):
+    client = Client(headers={"Authorization": f"Bearer {new_token('ada', Role.DESIGNER)}"})
+
+    def post(path="", **body):
+        response = client.post(f"/api/training-runs{path}", body, content_type="application/json")
+        return response.status_code, response.json()
+
+    assert post(model="other")[0] == 404
+    assert post(model="risk", settings={"gap": "soon"})[0] == 400
+    status, run = post(model="risk", settings={"parameters": {"learn_rate": 0.2}})
+    assert (status, runs.find_run(run["id"]).changes) == (202, {"parameters": {"learn_rate": 0.2}})
+    assert [post(f"/{run['id']}/cancel")[0] for _ in range(2)] == [200, 409]
+    assert [each["state"] for each in client.get("/api/training-runs?model=risk").json()] == ["cancelled"]
