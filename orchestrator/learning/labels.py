@@ -80,7 +80,8 @@ class Labelled:
     def as_in_traffic(self) -> Rows:
         """As many rows, each picked as often as its weight says, for those who cannot take weights."""
         totals = np.cumsum(self.weights)
-        return np.searchsorted(totals, (np.arange(len(self)) + 0.5) * totals[-1] / len(self))
+        rows: Rows = np.searchsorted(totals, (np.arange(len(self)) + 0.5) * totals[-1] / len(self))
+        return rows
 
     def without(self, unfit: NDArray[np.bool_], reason: str) -> "Labelled":
         if not unfit.any():

@@ -26,7 +26,7 @@ def start_run(model: str, changes: Mapping[str, Any], by: Actor) -> TrainingRun:
     # It brings numpy, which the scheduler should not wait for.
     from orchestrator.learning.recipes import deployed_recipe
 
-    by.require(Role.DESIGNER)
+    by.require(Role.DESIGNER, Role.SERVICE)
     changes = {name: value for name, value in changes.items() if value is not None}
     changes = to_builtins(changes)
     deployed_recipe(model).changed(changes)
@@ -53,7 +53,7 @@ def queue(model: str, changes: Mapping[str, Any], by: Actor) -> TrainingRun:
 @transactional
 def cancel_run(id: int, by: Actor) -> TrainingRun:
     """Its process stops at its next report, within seconds, and registers nothing."""
-    by.require(Role.DESIGNER)
+    by.require(Role.DESIGNER, Role.SERVICE)
     if not TrainingRun.objects.filter(id=id, state__in=OPEN).update(state=State.CANCELLED, ended_at=clock.now()):
         raise Conflict(f"the training run {id} has already ended: it is {find_run(id).state}")
     run = find_run(id)

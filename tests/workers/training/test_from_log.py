@@ -14,6 +14,7 @@ from orchestrator.events import log_events
 from orchestrator.learning import runs
 from orchestrator.learning.labels import Period
 from orchestrator.learning.recipes import check_supplied, recipe_in
+from orchestrator.people.accounts import ensure_user, issue_token
 from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.scoring.cards import card_of
 from orchestrator.scoring.versions import live_version, versions_of
@@ -173,7 +174,7 @@ def test_a_run_whose_process_fell_silent_starts_again_and_then_fails(deployed):
 
 
 def test_runs_are_started_followed_and_cancelled_through_the_api(deployed):
-    client = Client(headers={"Authorization": f"Bearer {new_token('ada', Role.DESIGNER)}"})
+    client = Client(headers={"Authorization": f"Bearer {issue_token(ensure_user('ada', ['designer']))}"})
 
     def post(path="", **body):
         response = client.post(f"/api/training-runs{path}", body, content_type="application/json")
