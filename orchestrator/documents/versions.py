@@ -125,7 +125,7 @@ def named(reader: Reader, names: Iterable[Name]) -> dict[Name, Published]:
     for type_name, id_ in set(names):
         if "\0" not in type_name + id_:
             ids[type_name].append(id_)
-    found = (each for of in ids for each in select(reader, "e.type = %s AND e.event_id = ANY(%s)", of, ids[of]))
+    found = (each for of in ids for each in select(reader, "e.type || '' = %s AND e.event_id = ANY(%s)", of, ids[of]))
     return {(each.type, each.id): each for each in found}
 
 

@@ -11,7 +11,7 @@ from django.conf import settings
 from bpmn.errors import Rejection
 from bpmn.feel import Variables, to_json
 from orchestrator import clock, outbox, processes
-from orchestrator.database import insert_rows, query, transactional
+from orchestrator.database import insert_rows, look_up, transactional
 from orchestrator.events import deliveries, filing, loads, models, stored
 from orchestrator.events.corrections import ChangedVersion, Current, corrected_id, current_versions, objection
 from orchestrator.events.declared import event_types, publications
@@ -184,7 +184,7 @@ def insert(new: Sequence[Checked], emitter: int | None = None) -> None:
     origin = to_us(clock.now()), emitter
     rows = [(c.event.position, c.event.type, c.event.id, c.event.time_us, c.text, c.document, *origin) for c in new]
     insert_rows(models.Event, COLUMNS, rows)
-    indexed = query(INDEXED)
+    indexed = look_up(INDEXED)
     insert_keys([item.event for item in new], [lookup for lookup in indexed if lookup[1] is not None])
     filing.file(documents_in(new, {name for name, field in indexed if field is None}))
 

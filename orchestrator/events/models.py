@@ -26,7 +26,7 @@ class Event(models.Model):
     emitter = models.BigIntegerField(null=True, help_text="The instance whose job logged it.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["type", "event_id"], name="event_id")]
+        constraints = [models.UniqueConstraint(fields=["event_id", "type"], name="event_id")]
         indexes = [
             models.Index(
                 fields=["document", "position"], condition=models.Q(document__isnull=False), name="event_document"

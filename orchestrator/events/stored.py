@@ -33,8 +33,8 @@ def at_positions(positions: Collection[int]) -> list[Event]:
 
 
 def with_ids(event_type: str, ids: list[str]) -> dict[str, Event | int]:
-    """By id. Of one that was erased, only the position is left."""
-    sql = f"SELECT {COLUMNS} FROM orchestrator_event e WHERE type = %s AND event_id = ANY(%s)"
+    """By id. Of one that was erased, only the position is left. The type is hidden as in `between`."""
+    sql = f"SELECT {COLUMNS} FROM orchestrator_event e WHERE type || '' = %s AND event_id = ANY(%s)"
     rows = look_up(sql, event_type, ids)
     return {row[1]: row[4] for row in rows} | {event.id: event for event in _events(rows)}
 
