@@ -32,6 +32,8 @@ class Instance(Workflow):  # type: ignore[misc]
         self.limits = limits
         self.last_id = 0
         self.size = 0
+        self.last_grown: tuple[object, str, int] = None, "", 0
+        """The list that was last added to, with its variable's name and weight."""
         self.effects: list[Effect] = []
         self.steps_left, self.graces = limits.steps, GRACES
         self.ready: deque[Token] = deque()

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 from decimal import Decimal
+from operator import is_
 
 from bpmn.diagram.model import Assignment
 from bpmn.engine.effects import VariablesChanged
@@ -76,10 +77,9 @@ class Write:
         self.parts: list[tuple[Token, Variables, int]] = []
         growth = 0
         for owner, values in _by_owner(token, variables, local):
-            weight = weigh(values) - 2
+            weight, before = _weights(owner, values)
             token.workflow.steps_left -= weight // BYTES_PER_STEP
-            if not owner.data.keys().isdisjoint(values):
-                weight -= weigh({name: owner.data[name] for name in values if name in owner.data}) - 2
+            weight -= before
             self.parts.append((owner, values, weight))
             growth += weight
         self.growth = growth
@@ -92,6 +92,23 @@ class Write:
             owner.data.update(values)
             charge(owner, weight)
             instance.effects.append(VariablesChanged(owner.call, owner.shown_id, values))
+
+
+def _weights(owner: Token, values: Variables) -> tuple[int, int]:
+    """Of the values, and of those that they replace."""
+    if owner.data.keys().isdisjoint(values):
+        return weigh(values) - 2, 0
+    replaced = {name: owner.data[name] for name in values if name in owner.data}
+    if len(values) == 1:
+        [old], [new] = replaced.values(), values.values()
+        if type(old) is type(new) is list and len(new) >= len(old) and all(map(is_, new, old)):
+            # A list that grows item by item would otherwise be weighed twice over for each.
+            [name], (known, known_name, before) = values, owner.workflow.last_grown
+            before = before if known is old and known_name == name else weigh(replaced) - 2
+            weight = before + weigh(new[len(old) :], 1) - 2
+            owner.workflow.last_grown = new, name, weight
+            return weight, before
+    return weigh(values) - 2, weigh(replaced) - 2
 
 
 def _by_owner(token: Token, variables: Variables, local: bool) -> Iterable[tuple[Token, Variables]]:

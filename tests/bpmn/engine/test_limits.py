@@ -85,3 +85,14 @@ def test_a_line_of_two_thousand_elements_runs():
     for _ in range(2000):
         diagram.task()
     assert start(diagram.end("end")).ended_at() == "end"
+
+
+def test_a_list_that_grows_item_by_item_is_stopped_where_one_that_is_built_anew_is():
+    def length_at_the_limit(expression):
+        diagram = d.process("p").script("add", expression, "xs").script("copy", "=xs", "a_copy").to("add")
+        run = start(diagram, limits=Limits(variables_bytes=10_000), xs=[{"n": 0}])
+        assert "10,000 bytes" in run.incident().cause
+        return len(run.variables()["xs"])
+
+    anew = length_at_the_limit("=for n in 0..count(xs) return {n: n}")
+    assert length_at_the_limit("=append(xs, {n: count(xs)})") == anew > 100
