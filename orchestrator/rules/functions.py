@@ -57,7 +57,7 @@ def encloses(ring: list[Point], lat: float, lon: float) -> bool:
 
 
 def as_function(python: Callable[..., object], gives_feel: bool = False) -> Function:
-    """Whatever goes wrong in it is the expression's failure, and no crash. Unless it `gives_feel`, its result is checked."""
+    """Whatever goes wrong in it is the expression's failure, and no crash. `gives_feel` spares its result the check."""
 
     def call(arguments: Value) -> Value:
         try:
