@@ -100,16 +100,18 @@ class CaseOutcome:
     arrival: int = 0
     """The step from which it knew of the decision."""
     position: int | None = None
+    """Of the event whose alert is meant; None for the whole case."""
 
     @cached_property
-    def _lists(self) -> Variables:
+    def alerts(self) -> list[Alert]:
+        """Those that have an event, and so a receipt of their own."""
         known = history.variables_in(self.tree.steps)
-        return {each.name: each.value for each in known if each.scope == 0 and each.name.startswith("alerts")}
+        found = alerts_in({each.name: each.value for each in known if each.scope == 0})
+        return [alert for alert in found.all if alert.position] if found else []
 
     @cached_property
     def alert(self) -> Alert | None:
-        alerts = alerts_in(self._lists) if self.position else None
-        return next((alert for alert in alerts.all if alert.position == self.position), None) if alerts else None
+        return next((alert for alert in self.alerts if alert.position == self.position), None)
 
     @cached_property
     def decisions(self) -> list[Decided]:

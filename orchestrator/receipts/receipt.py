@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -110,7 +110,7 @@ class Receipt:
     def absence(self) -> str:
         """Why there is no decision to show."""
         if self.fate == "erased":
-            return "this event was erased, and its receipt with it"
+            return "the event that was decided on has been erased, and its receipt with it"
         if self.runs or self.cases:
             return ""
         if self.logged is None:
@@ -159,7 +159,10 @@ def of_case(task: int, alert: int | None, by: Actor) -> Receipt:
 
 
 def of_root(root: Instance, by: Actor) -> Receipt:
-    return assembled(root.event, [root], by)
+    """If it is a case, then with the answers to all its alerts."""
+    receipt = assembled(root.event, [root], by)
+    cases = [CaseOutcome(case.tree) if case.tree.instance == root else case for case in receipt.cases]
+    return replace(receipt, cases=cases)
 
 
 def started_by(position: int) -> list[Instance]:
@@ -168,10 +171,10 @@ def started_by(position: int) -> list[Instance]:
 
 def assembled(position: int | None, roots: list[Instance], by: Actor, cases: Iterable[Instance] = ()) -> Receipt:
     runs = [Run(Tree(root, by)) for root in roots]
-    read = [found for run in runs for act in run.tree.acts if (found := position_in(act.seen))]
+    read = [found for run in runs for part in run.parts if (found := position_in(part.act.seen))]
     position = position or next(iter(read), None)
     # An instance that the event did not start outlives its erasure, and has a copy in which only a name is blotted.
-    if EventRow.objects.filter(position__in={position or 0, *read[-PARTS_MAX:]}, time_us=None).exists():
+    if EventRow.objects.filter(position__in={position or 0, *read}, time_us=None).exists():
         return Receipt(position, "erased", None, [], [])
     logged = next(iter(stored.at_positions([position])), None) if position else None
     own = [CaseOutcome(run.tree, position=position) for run in runs if run.tree.tasks]

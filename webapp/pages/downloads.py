@@ -22,7 +22,11 @@ def download(content: bytes | Iterable[str], name: str, media_type: str = UNKNOW
 
 def download_file(file: IO[bytes], name: str) -> FileResponse:
     """For what may not fit in memory. The file is closed once it has been sent."""
-    return FileResponse(file, content_type=UNKNOWN, headers=to_save(name))
+    response = FileResponse(file, content_type=UNKNOWN)
+    # Afterwards, as it names the download after the file on disk.
+    for header, content in to_save(name).items():
+        response[header] = content
+    return response
 
 
 def spreadsheet(rows: Iterable[Iterable[object]], name: str) -> HttpResponse:

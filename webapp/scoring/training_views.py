@@ -37,7 +37,7 @@ ALGORITHMS = {
     "isolation-forest": "Isolation forest",
     "search": "Search among them",
 }
-UNLABELLED = {"honest": "Honest, once labels have had time to come", "unknown": "Unknown, so it is left out"}
+UNLABELLED = {"honest": "Honest, once it is old enough", "unknown": "Unknown, so it is left out"}
 
 
 def days_field(label: str, placeholder: str) -> forms.FloatField:
@@ -55,7 +55,7 @@ class Options(forms.Form):
 
     algorithm = choice_field("Algorithm", ALGORITHMS)
     unlabelled = choice_field("An event with no label is", UNLABELLED)
-    maturity = days_field("Days until its label has come", "As in the solution")
+    maturity = days_field("Days until it is old enough", "As in the solution")
     period = days_field("Days to learn from", "All")
     validation = days_field("Last days to validate on", "The last fifth")
     gap = days_field("Days between the two", "As long as a label takes")
@@ -64,7 +64,7 @@ class Options(forms.Form):
         training = recipe.training
         lengths = {name: f"{length / DAY:g}" for name in LENGTHS if (length := getattr(training, name)) is not None}
         initial = {"algorithm": training.algorithm, "unlabelled": training.unlabelled} | lengths
-        super().__init__(data, initial=initial, label_suffix="")
+        super().__init__(data, initial=initial)
         self.features = [(name, label) for name, label in recipe.features.labels.items() if name not in training.ignore]
         self.fields["ignore"] = forms.MultipleChoiceField(required=False, choices=self.features)
 

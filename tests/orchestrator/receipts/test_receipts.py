@@ -16,7 +16,9 @@ from orchestrator.retention.erasure import erase
 from orchestrator.retention.expiring import expire
 from orchestrator.retention.policies import set_period
 from orchestrator.retention.subjects import Subject
+from orchestrator.solutions import find_solution
 from tests.support.cases import fraud_files, pay, task_of
+from tests.support.diagrams import for_each, process
 from workers.rig import running_rig
 
 
@@ -175,3 +177,27 @@ def test_a_loan_is_recomputed_with_the_variables_and_the_day_of_its_decision(fra
     assert document["instances"][0]["decisions"][0]["inputs"].popitem()[1] == "Employed"
     assert document["cases"][0]["decisions"][0]["task"] == "Apply for a loan"
     assert states(document) == {"decision": "matches"}
+
+
+def test_each_item_of_a_called_loop_is_recomputed_with_its_own_variables(fraud):
+    each = for_each("=scores", "score")
+    inner = process("inner").decision("decide", "card_decision", "decision", loop=each).end()
+    table = find_solution("card_fraud").files["card_decision.dmn"]
+    fraud.deploy({"o.bpmn": process("outer").call("in", "inner").end().xml(), "i.bpmn": inner.xml(), "t.dmn": table})
+
+    document = read(fraud.start("outer", scores=[0.1, 0.95], score=0.6))
+
+    [instance] = document["instances"]
+    assert [each["result"] for each in instance["decisions"]] == ["approve", "decline"]
+    assert [path["process"]["key"] for path in instance["paths"]] == ["outer", "inner"]
+    assert document["recomputed"]["state"] == "matches"
+
+
+def test_the_receipt_of_a_whole_case_has_every_answer(fraud):
+    pay(fraud, "CARD-1", 600), pay(fraud, "CARD-1", 700)
+    answer(fraud, "CARD-1", "ann", verdict="genuine", alerts_shown=1)
+    answer(fraud, "CARD-1", "bob", verdict="genuine")
+
+    [case] = read(fraud.runs("fraud_case")[0])["cases"]
+
+    assert [each["by"] for each in case["decisions"]] == ["ann", "bob"]
