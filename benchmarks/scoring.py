@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from benchmarks import verdict
 from benchmarks.genmodel import score_with_genmodel
+from orchestrator.learning.columns import Column
 from orchestrator.mojo import read_model
 from workers.training.algorithms import make_estimator
 from workers.training.cluster import running_cluster
-from workers.training.dataset import Column, Dataset
+from workers.training.dataset import Dataset
 from workers.training.fitting import fit
 
 ROWS, INPUTS, PASSES = 40_000, 15, 7
