@@ -21,6 +21,7 @@ PLAN_BY_INDEX = b"""SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
     EXPLAIN EXECUTE %b;
     RESET enable_seqscan; RESET enable_bitmapscan; RESET jit"""
+PARAMETER = re.compile(rb"\$(\d+)")
 UNSHARED_ESCAPE = re.compile(rb'\\[^"\\]')
 
 
@@ -32,10 +33,10 @@ class TimeLoader(Loader):
 
 
 class Session:
-    """What has been prepared on one connection."""
+    """What has been prepared on one connection. One that a pooler has `shared` keeps nothing, and sends plain SQL."""
 
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self._connection, self._wire = connection, connection.pgconn
+    def __init__(self, connection: psycopg.Connection[Any], shared: bool) -> None:
+        self._connection, self._wire, self._shared = connection, connection.pgconn, shared
         adapters = AdaptersMap(connection.adapters)
         adapters.register_loader("timestamptz", TimeLoader)
         self._quoted, self._loader = pq.Escaping(self._wire).escape_literal, Transformer(adapters)
@@ -46,12 +47,16 @@ class Session:
 
     def add(self, sql: str, parameters: Sequence[object]) -> None:
         """It goes with the next `send`."""
+        literals = [*map(self._literal, parameters)]
+        if self._shared:
+            self._unsent.append(PARAMETER.sub(lambda found: literals[int(found[1]) - 1], numbered(sql, len(literals))))
+            return
         if time.monotonic() > self._planned_at + PLANS_KEPT_S:
             self._run(b"DISCARD PLANS")
             self._planned, self._planned_at = set(), time.monotonic()
         if sql not in self._planned:
             self._plan(sql, len(parameters))
-        self._unsent.append(b"EXECUTE " + call(self._names[sql], [*map(self._literal, parameters)]))
+        self._unsent.append(b"EXECUTE " + call(self._names[sql], literals))
 
     def send(self) -> list[tuple[Any, ...]]:
         """Returns the rows of the last statement."""
@@ -72,8 +77,8 @@ class Session:
 
     def _plan(self, sql: str, parameters: int) -> None:
         if sql not in self._names:
-            name, numbered = b"casewright_%d" % len(self._names), sql % tuple(f"${n + 1}" for n in range(parameters))
-            self._run(b"PREPARE %b AS %b" % (name, numbered.encode()))
+            name = b"casewright_%d" % len(self._names)
+            self._run(b"PREPARE %b AS %b" % (name, numbered(sql, parameters)))
             self._names[sql] = name
         self._run(PLAN_BY_INDEX % call(self._names[sql], [b"NULL"] * parameters))
         self._planned.add(sql)
@@ -95,6 +100,10 @@ class Session:
             return self._quoted(without_nul(value))
         written = json.encode(value)
         return b"NULL" if written == b"null" else self._quoted(written.strip(b'"'))
+
+
+def numbered(sql: str, parameters: int) -> bytes:
+    return (sql % tuple(f"${n + 1}" for n in range(parameters))).encode()
 
 
 def call(name: bytes, literals: list[bytes]) -> bytes:

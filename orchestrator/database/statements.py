@@ -100,7 +100,9 @@ def session_of(driver_connection: Any) -> "Session":
         # Not before, as psycopg takes a tenth of a second to import.
         from orchestrator.database.prepared import Session
 
-        driver_connection.casewright_session = Session(driver_connection)
+        # Django's own setting for a pooler that hands a connection on after each transaction.
+        shared = bool(database().settings_dict.get("DISABLE_SERVER_SIDE_CURSORS"))
+        driver_connection.casewright_session = Session(driver_connection, shared)
     session: Session = driver_connection.casewright_session
     return session
 

@@ -6,8 +6,14 @@ from django.db import DataError, OperationalError, connection, transaction
 
 from orchestrator.database import delete_rows, execute, insert_rows, look_up, prepared, query, together, update_rows
 from orchestrator.database.transactions import is_outage
+from orchestrator.processes import StartProcess, apply
 from orchestrator.processes.models import Job
 from orchestrator.processes.models.links import Link
+from orchestrator.reports.following import catch_up
+from tests.support.databases import using_url
+from tests.support.diagrams import process
+from tests.support.instances import deploy
+from workers.rig import running_rig
 
 LINK = ("root_id", "name", "value")
 PIECES = ["$", "$$", "'", '"', "\\", "\n", "\t", "\x01", "{", "}", ",", " ", "NULL", "null", "%s", "$1", ";", "é", "😀"]
@@ -94,6 +100,18 @@ def test_what_is_planned_on_an_empty_table_does_not_scan_it_once_it_has_grown(po
 
         assert query(scans) == before
         assert query("SHOW enable_seqscan") == [("on",)]
+
+
+def test_behind_a_pooler_a_process_runs_and_nothing_is_kept_on_the_connection(postgresql):
+    with using_url(f"{postgresql}?disable_server_side_cursors=true"), running_rig() as rig:
+        rig.serve("work", lambda job: {"text": "$1 '; \\"})
+        deploy(rig, process("p").service_task("work").end("done"))
+        apply([StartProcess("p")] * 3)
+        run = rig.start("p")
+        catch_up()
+
+        assert (run.ended_at(), run.variables, Job.objects.count()) == ("done", {"text": "$1 '; \\"}, 0)
+        assert query("SELECT name FROM pg_prepared_statements") == []
 
 
 def test_a_lost_connection_is_an_outage_and_the_next_one_prepares_again(postgresql):
