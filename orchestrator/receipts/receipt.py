@@ -98,7 +98,7 @@ class Receipt:
     def event(self) -> Variables | None:
         """As the process was told it, which outlasts the log's."""
         copies = (copy for run in self.runs if (copy := run.event_copy).get("position") == self.position)
-        return next(copies, None) or (self.logged and self.logged.as_variables(DEFAULT_ZONE))
+        return next(copies, None) or (self.logged.as_variables(DEFAULT_ZONE) if self.logged else None)
 
     @cached_property
     def origin(self) -> Alert | None:

@@ -21,7 +21,7 @@ from orchestrator import catalog
 from orchestrator.events import stored
 from orchestrator.events.cache import WindowCache
 from orchestrator.events.features import feature_set_for
-from orchestrator.receipts.losses import losses
+from orchestrator.receipts.losses import Loss, losses
 from orchestrator.receipts.parts import Features, Ruling, Scoring, position_in
 from orchestrator.receipts.receipt import Receipt, Run
 from orchestrator.retention.subjects import ERASED
@@ -120,7 +120,7 @@ class Derivation:
         # Their new values stay unsaid: the gap to the recorded ones would tell what was erased.
         lost = losses(feature_set, event, act.at)
         excused = [each.name for each in found if each.name in lost]
-        loss = min((lost[name] for name in excused), default="erased")
+        loss: Loss = "erased" if "erased" in map(lost.get, excused) else "expired"
         note = f"{', '.join(excused)}: events of the types that their windows read {LOST[loss]}" if excused else ""
         if len(excused) == len(found) or (excused and isinstance(values, Rejection)):
             return Check("features", act.name, loss, note)

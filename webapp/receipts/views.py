@@ -1,5 +1,6 @@
 from base64 import b64encode
 from dataclasses import dataclass
+from decimal import Decimal
 
 from django import forms
 from django.http import HttpResponse
@@ -65,10 +66,12 @@ class Section:
         return [part for part in self.run.parts if isinstance(part, Features)]
 
     @property
-    def scores(self) -> list[tuple[Scoring, object]]:
+    def scores(self) -> list[tuple[Scoring, Decimal]]:
         """Each with the weight of its strongest reason."""
         parts = [part for part in self.run.parts if isinstance(part, Scoring)]
-        return [(part, max((abs(reason.contribution) for reason in part.reasons), default=0)) for part in parts]
+        return [
+            (part, max([Decimal(), *(abs(Decimal(reason.contribution)) for reason in part.reasons)])) for part in parts
+        ]
 
     @property
     def rulings(self) -> list[tuple[Ruling, list[Shown]]]:

@@ -126,7 +126,8 @@ def bins_of(drift: Drift) -> list[tuple[str, float | None, float | None]]:
         names = ["Any value"]
 
     def share(counts: list[int], at: int) -> float | None:
-        return counts[at] / sum(counts) if at < len(counts) and sum(counts) else None
+        total = sum(counts)
+        return counts[at] / total if at < len(counts) and total else None
 
     rows = [(name, share(drift.expected, at), share(drift.found, at)) for at, name in enumerate([*names, "Missing"])]
     return [row for row in rows if row[1] or row[2]]
