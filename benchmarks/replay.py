@@ -1,6 +1,6 @@
 """`casewright replay` of card_fraud with a lower threshold, over simulated transactions that it has decided.
 
-They come in over virtual days with their late labels, and handlers judge the cases twice a day.
+They come in hour by hour with their late labels, and handlers judge the cases in between.
 """
 
 import json
@@ -21,7 +21,7 @@ from orchestrator.examples import examples
 from orchestrator.examples.card_simulator import simulate
 
 CARDS, TERMINALS, DAYS = 1200, 2400, 20
-START, SHIFT, LABEL_DELAY = datetime(2024, 1, 1, tzinfo=UTC), timedelta(hours=12), timedelta(days=7)
+START, SHIFT, LABEL_DELAY = datetime(2024, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=7)
 RATE_TARGET = 2000
 
 

@@ -143,11 +143,11 @@ def ending_in(facts: Iterable[Struct]) -> tuple[dict[str, list[str]], bool]:
 
 def work_in(roots: list[int], period: Period) -> tuple[dict[int, Counter[str]], dict[int, bool]]:
     """The tasks of each case; and for each that has alerts, whether any is of the period."""
-    sql = """SELECT t.root_id, i.process || ' ' || t.element, t.created_at >= %s FROM orchestrator_task t
-             JOIN orchestrator_instance i ON i.id = t.instance_id WHERE t.root_id = ANY(%s)"""
+    sql = """SELECT t.root_id, i.process || ' ' || t.element, t.ended_at IS NULL OR t.ended_at >= %s
+             FROM orchestrator_task t JOIN orchestrator_instance i ON i.id = t.instance_id WHERE t.root_id = ANY(%s)"""
     tasks: dict[int, Counter[str]] = defaultdict(Counter)
-    for root, place, is_new in query(sql, moment(period.began_us), roots):
-        tasks[root][place] += bool(is_new)
+    for root, place, was_open in query(sql, moment(period.began_us), roots):
+        tasks[root][place] += bool(was_open)
     alerted = {}
     for root, snapshot in query("SELECT id, snapshot FROM orchestrator_instance WHERE id = ANY(%s)", list(tasks)):
         alerts = alerts_in(engine.variables(snapshot))

@@ -12,7 +12,7 @@ from orchestrator.rules.times import DEFAULT_ZONE
 from webapp.commands.event_files import Reporter
 from workers.replay.running import plan, replay
 
-STEPS = 100
+STEPS, WIDTH = 100, 48
 
 
 def time_in(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -55,7 +55,7 @@ def lines_of(report: Report) -> Iterator[str]:
         yield f"\n  {change.count:,}  {change.live} -> {change.draft}"
         yield from (f"      {in_words(example)}" for example in change.examples)
     yield from table("", [(name, both.live, both.draft, digits) for name, both, digits in report.figures])
-    if found := report.detection:
+    if (found := report.detection) and found.known.count:
         parts = {"gained": found.gained, "lost": found.lost} | (
             {"unknown": found.unknown} if found.unknown.count else {}
         )
@@ -89,7 +89,7 @@ def in_words(example: Example) -> str:
 
 def table(heading: str, rows: list[tuple[str, float, float, int]]) -> Iterator[str]:
     if rows:
-        width = min(max(len(heading), 44, *(len(row[0]) for row in rows)), 70)
+        width = min(max(WIDTH, *(len(row[0]) for row in rows)), 2 * WIDTH)
         yield f"\n{heading:{width}} {'live':>13} {'draft':>13} {'change':>13}"
         for name, live, draft, digits in rows:
             change = f"{draft - live:+,.{digits}f}" if draft != live else ""

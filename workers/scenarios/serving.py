@@ -1,6 +1,7 @@
 """The main program of a helper process."""
 
 import gc
+import logging
 import resource
 import shutil
 import signal
@@ -40,6 +41,8 @@ def serve(pipe: Connection, folder: Path) -> None:
     while pipe.poll(IDLE_S):
         function, seconds, arguments = pipe.recv()
         theatre.allow(seconds)
+        # A draft's incidents are in its report. In the server's log they would pass for real ones.
+        logging.disable(logging.WARNING if function == "replay" else logging.NOTSET)
         pipe.send(outcome_of(functions[function], theatre, *arguments))
 
 
