@@ -140,7 +140,7 @@ class Tape:
         """Those that have begun by then, and have not been given yet."""
         period = self.period
         end_us = min(until_us, max(period.ended_us, period.to_us) + LAG_US, period.now_us)
-        while page := self.read_ahead or next(self.pages, None):
+        while page := self.read_ahead or next(self.pages, []):
             due = next((at for at, root in enumerate(page) if to_us(root.started_at) > end_us), len(page))
             roots, self.read_ahead = page[:due], page[due:]
             if not roots:

@@ -33,7 +33,7 @@ def players_in_threads(monkeypatch, casewright_template, database):
             connections.settings["default"] = real
 
     real = connection.settings_dict
-    monkeypatch.setattr(running, "Helper", Helper)
+    monkeypatch.setattr(running, "take_helper", Helper)
 
 
 def edited(solution, *replacements):

@@ -11,6 +11,7 @@ from orchestrator.rules.fields import UnfitError, as_date_time
 from orchestrator.rules.times import DEFAULT_ZONE
 from webapp.commands.event_files import Reporter
 from workers.replay.running import plan, replay
+from workers.scenarios.helpers import start_helper
 
 STEPS, WIDTH = 100, 48
 
@@ -31,6 +32,7 @@ def time_in(context: click.Context, option: click.Parameter, text: str | None) -
 def command(solution: str, start: datetime | None, end: datetime | None, replay_live: bool, as_json: bool) -> None:
     """Run a stored period through a draft, and set it beside the live solution. Nothing is stored or sent."""
     found = solutions.find_solution(solution)
+    start_helper()
     prepare()
     planned, reporter = plan(found, start, end, replay_live), Reporter()
     stages = []

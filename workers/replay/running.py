@@ -19,7 +19,7 @@ from orchestrator.replay.sides import Side, sides_of
 from orchestrator.replay.tape import STRETCH, Stretch, Tape
 from orchestrator.replay.truth import read_labels, read_verdicts
 from orchestrator.solutions import Solution
-from workers.scenarios.helpers import Helper, result_in
+from workers.scenarios.helpers import result_in, take_helper
 from workers.scenarios.stage import HARMLESS
 
 # A stage in words, and how far the whole has come, from 0 to 1. It is called at least every second, and may raise.
@@ -45,7 +45,7 @@ class Remote:
 
     def __init__(self, side: str, ledger: Ledger, on_waiting: Callable[[], None]) -> None:
         self.side, self.ledger, self.on_waiting = side, ledger, on_waiting
-        self.helper, self.is_busy = Helper(), False
+        self.helper, self.is_busy = take_helper(), False
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
 
     def send(self, *request: object) -> None:

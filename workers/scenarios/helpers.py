@@ -97,6 +97,11 @@ def answer_to(request: object, seconds: int) -> tuple[str, Any]:
     return answer
 
 
+def start_helper() -> None:
+    """Ahead of its use, so that it gets ready while this process does."""
+    idle.append(Helper())
+
+
 def take_helper() -> Helper:
     with suppress(IndexError):
         while True:
