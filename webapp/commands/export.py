@@ -1,5 +1,5 @@
 import sys
-from datetime import UTC, datetime
+from datetime import datetime
 
 import click
 
@@ -7,11 +7,7 @@ from orchestrator.database import prepare
 from orchestrator.reports.event_log import event_log
 from orchestrator.reports.periods import Period
 from orchestrator.tables.writing import csv_lines
-
-
-def moment(text: str) -> datetime:
-    time = datetime.fromisoformat(text)
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+from webapp.commands.options import moment
 
 
 @click.command("export")

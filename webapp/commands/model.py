@@ -9,7 +9,8 @@ from orchestrator.people.actors import SYSTEM
 from orchestrator.rollout import changes, drift, figures, following, overview
 from orchestrator.rollout.fitting import check_fit
 from orchestrator.scoring import versions
-from webapp.commands.user import print_columns
+from webapp.commands.columns import print_columns
+from webapp.commands.options import EXISTING_FILE
 
 version_argument = click.argument("name", metavar="MODEL:NUMBER")
 reason_option = click.option("--reason", default="", help="For the audit log.")
@@ -38,7 +39,7 @@ def list_versions(model: str | None) -> None:
 
 
 @command.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--as", "model", metavar="MODEL", help="The model that it is a version of. By default the file's name.")
 def register(file: Path, model: str | None) -> None:
     """Add an H2O MOJO as a version that is not live yet, and print its name."""

@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
 from orchestrator.tables import Spelling
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 _SPELLING_OPTIONS = [
     click.option("--day-first", "date_order", flag_value="dmy", help="01/02/2024 is 1 February."),
@@ -31,3 +35,12 @@ def spelling_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_SPELLING_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def moment(text: str) -> datetime:
+    """The type of an option. A time without a zone is in UTC."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"wanted a time such as 2027-01-31 or 2027-01-31T12:00+01:00, but got {text}") from None
+    return time.replace(tzinfo=time.tzinfo or UTC)

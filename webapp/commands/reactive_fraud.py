@@ -10,6 +10,7 @@ from django.conf import settings
 from kafka.errors import KafkaError
 
 from bpmn.errors import Rejection
+from webapp.commands.options import EXISTING_FILE
 from webapp.monitoring.watching import be_watched
 from workers.kafka import clients
 from workers.loops import stop_on_signal
@@ -38,7 +39,7 @@ def run_features(topic: str) -> None:
 @topic_option
 @click.option(
     "--model",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     default=scoring.SHIPPED_MODEL,
     help="An H2O MOJO with the classes 0 and 1. By default the shipped one.",
 )

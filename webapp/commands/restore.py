@@ -4,10 +4,11 @@ import click
 
 from orchestrator.database import prepare
 from orchestrator.database.copying import restore
+from webapp.commands.options import EXISTING_FILE
 
 
 @click.command("restore")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 def command(file: Path) -> None:
     """Load a backup into an empty database, of either kind."""
     prepare()

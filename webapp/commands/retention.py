@@ -7,7 +7,7 @@ from orchestrator.reports.following import catch_up
 from orchestrator.retention import policies
 from orchestrator.retention.expiring import expire
 from orchestrator.retention.models import Policy
-from webapp.commands.user import print_columns
+from webapp.commands.columns import print_columns
 
 
 @click.command("retention")

@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,11 @@ from bpmn.errors import Finding, Rejection, TooLarge
 from orchestrator.mojo import UNPACKED_BYTES_MAX, read_model
 from orchestrator.mojo.model import Model
 from orchestrator.tables import BadRow, Kind, Row, Spelling, Table, open_table
-from webapp.commands.options import spelling_options
+from orchestrator.tables.records import chunks
+from webapp.commands.options import EXISTING_FILE, spelling_options
 
 BATCH_ROWS = 4096
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("score")
@@ -94,7 +93,7 @@ def score_rows(
     model: Model, sources: Mapping[str, str], rows: Iterator[Row | BadRow], contributions: bool
 ) -> Iterator[tuple[Row | BadRow, Sequence[Any]]]:
     """Each row with its predictions. `sources` names the table's column for each input."""
-    while batch := list(islice(rows, BATCH_ROWS)):
+    for batch in chunks(rows, BATCH_ROWS):
         good = [row.values for row in batch if isinstance(row, Row)]
         inputs = [{name: values[column] for name, column in sources.items()} for values in good]
         columns = list(model.predict(inputs).values())

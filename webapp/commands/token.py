@@ -2,7 +2,8 @@ import click
 
 from orchestrator.database import prepare
 from orchestrator.people.accounts import ensure_user, issue_token, revoke_token, tokens_of
-from webapp.commands.user import naming_a_user, print_columns
+from webapp.commands.columns import print_columns
+from webapp.commands.user import naming_a_user
 
 
 @click.command("token")

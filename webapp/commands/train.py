@@ -4,7 +4,6 @@ import json
 import signal
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,7 +11,7 @@ import click
 
 from orchestrator.rules.training import Algorithm, Unlabelled
 from orchestrator.tables import Spelling
-from webapp.commands.options import spelling_options
+from webapp.commands.options import moment, spelling_options
 from workers.training.job import Report, train
 
 
@@ -27,16 +26,6 @@ def parse_parameters(_context: click.Context, _option: click.Parameter, settings
         except ValueError:
             parameters[name] = text
     return parameters
-
-
-def parse_time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
-    try:
-        moment = None if text is None else datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(
-            f"wanted a time such as 2027-01-31 or 2027-01-31T12:00+01:00, but got {text}"
-        ) from None
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 @click.command("train")
@@ -60,9 +49,9 @@ def parse_time(_context: click.Context, _option: click.Parameter, text: str | No
 @click.option("--cluster", metavar="URL", envvar="CASEWRIGHT_H2O_URL", help="A running H2O cluster to train on.")
 @click.option("--model", metavar="NAME", help="SOLUTION: which model, if it has several.")
 @click.option("--features", metavar="NAME", help="SOLUTION: which feature set, if it has several.")
-@click.option("--from", "since", metavar="TIME", callback=parse_time, help="SOLUTION: only events from this time on.")
-@click.option("--until", metavar="TIME", callback=parse_time, help="SOLUTION: only events before this time.")
-@click.option("--known-by", metavar="TIME", callback=parse_time, help="SOLUTION: only labels known by this time.")
+@click.option("--from", "since", metavar="TIME", type=moment, help="SOLUTION: only events from this time on.")
+@click.option("--until", metavar="TIME", type=moment, help="SOLUTION: only events before this time.")
+@click.option("--known-by", metavar="TIME", type=moment, help="SOLUTION: only labels known by this time.")
 @click.option("--unlabelled", type=click.Choice(get_args(Unlabelled)), help="SOLUTION: a mature event with no label.")
 @click.option("--maturity", metavar="P30D", help="SOLUTION: the age by which a fraud has its label.")
 @click.option("--validation", metavar="P7D", help="SOLUTION: the last stretch, to measure on. By default a fifth.")

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -10,8 +10,10 @@ from bpmn.errors import Rejection
 from orchestrator.database import prepare
 from orchestrator.people.accounts import LINK_VALID_FOR, ensure_user, set_active, sign_in_path
 from orchestrator.people.actors import Role
+from orchestrator.people.administering import users
 from orchestrator.people.models import User
 from orchestrator.people.secret_key import check_secret_key
+from webapp.commands.columns import print_columns
 from webapp.server import PORT
 
 
@@ -81,11 +83,4 @@ def list_users() -> None:
         groups = sorted(group.name for group in user.groups.all())
         return user.username, access, ",".join(user.roles) or "-", ",".join(groups) or "-"
 
-    users = User.objects.select_related("identity").prefetch_related("groups").order_by("username")
-    print_columns(("NAME", "ACCESS", "ROLES", "GROUPS"), [row(user) for user in users])
-
-
-def print_columns(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
-    for row in (heads, *rows):
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_columns(("NAME", "ACCESS", "ROLES", "GROUPS"), [row(user) for user in users()])
