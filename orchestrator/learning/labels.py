@@ -6,7 +6,7 @@ a day when their labels, with the weights of spot checks, stand for the day's ev
 """
 
 from array import array
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,7 +16,7 @@ from django.db.models import Max, Min
 from numpy.typing import NDArray
 
 from bpmn.errors import Rejection
-from bpmn.feel import loads
+from bpmn.feel import Variables, loads
 from bpmn.feel.values import NUMBERS
 from orchestrator import clock
 from orchestrator.database import query
@@ -31,7 +31,7 @@ Integers = NDArray[np.int64]
 Progress = Callable[[str, float], None]
 
 # A label's field that says how many events like it a spot check stands for.
-WEIGHT = "sampling_weight"
+WEIGHT, WEIGHT_MAX = "sampling_weight", 10**9
 # Spot checks are few, so their weights add up to a day's events only roughly.
 COVERED_SHARE = 0.5
 # A label may bear only a date, or come from a clock that is behind.
@@ -102,7 +102,8 @@ def labelled(
         raise Rejection(f"nothing labels {of}; declare an event type with `labels: {of}` in the rule file")
     since_us = to_us(period.since) if period.since else BEGINNING_US
     until_us = to_us(period.until) if period.until else END_US
-    known_by_us = to_us(period.known_by) if period.known_by else newest_label_us(label_types)
+    newest_us = None if period.known_by else newest_label_us(declared.name for declared in label_types)
+    known_by_us = newest_us or to_us(period.known_by or clock.now())
     found = read_labels(of, label_types, since_us, min(until_us, known_by_us + EARLY_US), known_by_us, progress)
     has_label = found.known_us != NEVER
     if maturity is None:
@@ -123,11 +124,14 @@ def is_settled(found: Labelled, mature_us: int) -> NDArray[np.bool_]:
     return np.asarray(~is_young | (has_label & (stood_for >= COVERED_SHARE * events)[days]))
 
 
-def newest_label_us(label_types: Sequence[EventType]) -> int:
-    now_us = to_us(clock.now())
-    known = Event.objects.filter(time_us__lte=now_us).order_by("-time_us").values_list("time_us", flat=True)
-    times = [time_us for label in label_types if (time_us := known.filter(type=label.name).first()) is not None]
-    return max(times, default=now_us)
+def newest_label_us(label_types: Iterable[str]) -> int | None:
+    times = Event.objects.filter(time_us__lte=to_us(clock.now())).order_by("-time_us").values_list("time_us", flat=True)
+    return max(filter(None, (times.filter(type=name).first() for name in label_types)), default=None)
+
+
+def weight_in(label: Variables) -> float:
+    weight = label.get(WEIGHT, 1)
+    return float(weight) if type(weight) in NUMBERS and 0 < weight <= WEIGHT_MAX else 1
 
 
 def read_labels(
@@ -154,9 +158,7 @@ def read_labels(
                     raise Rejection(
                         f"to learn from {name}, its `{role.outcome_field}` must be true or false, or 1 or 0"
                     )
-                weight = fields.get(WEIGHT)
-                known_us[row], outcomes[row] = time_us, int(outcome)
-                weights[row] = float(weight) if type(weight) in NUMBERS and weight > 0 else 1
+                known_us[row], outcomes[row], weights[row] = time_us, int(outcome), weight_in(fields)
         progress("Reading labels", (1 + 3 * share) / 4)
     ids = np.array(list(rows), dtype=np.dtypes.StringDType())
     facts = np.array(outcomes, dtype=bool), np.array(weights), np.array(known_us)

@@ -11,7 +11,7 @@ import msgspec
 from bpmn.errors import NotFound, Rejection
 from orchestrator import catalog, events
 from orchestrator.catalog.models import Kind
-from orchestrator.events.models import Event
+from orchestrator.events.declared import live_rules
 from orchestrator.rules import EventType, FeatureSet, RuleFile, read_rules
 from orchestrator.rules.document import unknown
 from orchestrator.rules.training import FEATURE_LISTS, Training
@@ -101,15 +101,9 @@ def deployed_recipe(model: str) -> Recipe:
     return recipe_in(deployed_rule_files(version.deployment.solution), model)
 
 
-def labels_logged(recipe: Recipe) -> int:
-    """From an index, with corrections. How many can be used is known only once they are read."""
-    label_types = [declared.name for declared in recipe.types if declared.labels == recipe.features.of]
-    return Event.objects.filter(type__in=label_types, time_us__isnull=False).count()
-
-
 def check_supplied(recipe: Recipe) -> None:
     """A version that is registered must be able to run on the features that are deployed."""
-    live_sets = (found for live in catalog.live(Kind.RULES) for found in events.rules_of(live).feature_sets.values())
+    live_sets = (found for rules in live_rules() for found in rules.feature_sets.values())
     supplied = {name for found in live_sets if found.name == recipe.features.name for name in found.names}
     if absent := [name for name in recipe.features.names if name not in {*supplied, *recipe.training.ignore}]:
         raise Rejection(

@@ -54,13 +54,13 @@ def training_set(recipe: Recipe, period: Period, *, served: bool = False, progre
 
 
 def with_features(
-    recipe: Recipe, events: Labelled, *, served: bool = False, progress: Progress = silently, parts: int | None = None
+    recipe: Recipe, events: Labelled, *, served: bool = False, progress: Progress = silently
 ) -> TrainingSet:
     """`served` takes the features that decisions were made on, and leaves out the events that had none."""
     if served:
         blocks = served_blocks(recipe, events)
     else:
-        blocks = recompute_in_parts(recipe, events.positions, events.times_us, parts or parts_for(len(events)))
+        blocks = recompute_in_parts(recipe, events.positions, events.times_us, parts_for(len(events)))
     gathering, done, failure = Gathering(recipe.features.names, len(events)), 0, ""
     for block in blocks:
         gathering.put(block.rows, block.columns)

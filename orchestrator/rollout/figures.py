@@ -8,13 +8,14 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from bpmn.errors import Rejection
-from orchestrator import catalog, clock
+from orchestrator import catalog
 from orchestrator.catalog.models import ModelVersion
+from orchestrator.learning.labels import newest_label_us
 from orchestrator.mojo.archive import Floats
 from orchestrator.rollout import histograms, labels
 from orchestrator.rollout.histograms import Cell
 from orchestrator.rollout.models import ScoreTally, Watch
-from orchestrator.rules.times import DAY_US, MICROSECOND, to_us
+from orchestrator.rules.times import DAY_US, MICROSECOND
 from orchestrator.rules.training import MATURITY
 from orchestrator.scoring.cards import card_of
 from orchestrator.scoring.models import Score
@@ -121,15 +122,13 @@ def importances_of(version: ModelVersion) -> dict[str, float]:
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
-def latest_scores(
-    version: ModelVersion, least: float | None = None, below: float | None = None, limit: int = 100
-) -> list[Score]:
+def latest_scores(version: ModelVersion, least: float | None = None, limit: int = 100) -> list[Score]:
     """The rows behind a figure, the newest first. Where it was the shadow, its own score is `shadow_score`."""
     ids = Score.objects.order_by("-id").values_list("id", flat=True)
     oldest = next(iter(ids[SCORES_SEARCHED : SCORES_SEARCHED + 1]), 0)
     sides = []
     for role, column in (("version", "score"), ("shadow", "shadow_score")):
-        wanted = {role: version, f"{column}__isnull": False, f"{column}__gte": least, f"{column}__lt": below}
+        wanted = {role: version, f"{column}__isnull": False, f"{column}__gte": least}
         sides.append(Q(**{lookup: value for lookup, value in wanted.items() if value is not None}))
     return list(Score.objects.filter(sides[0] | sides[1], id__gt=oldest).order_by("-id")[:limit])
 
@@ -148,7 +147,7 @@ def _figures(version: ModelVersion, tallies: Sequence[ScoreTally]) -> Figures:
     edges, day_of = _edges(version), np.array([tally.day for tally in tallies], int)
     cells = _cells(tallies, edges)
     # As in training: once a day's labels have had time to come, an event with none is honest, and none needs a weight.
-    mature_us = (labels.newest_label_us(to_us(clock.now())) or 0) - MATURITY // MICROSECOND
+    mature_us = (newest_label_us(labels.label_types()) or 0) - MATURITY // MICROSECOND
     labelled_days = day_of[cells[:, Cell.LABELLED].sum(1) > 0]
     is_mature = ((day_of + 1) * DAY_US <= mature_us) & np.isin(day_of, labelled_days)
     judged = cells[is_mature].sum(0)[[Cell.SCORES, Cell.POSITIVES, Cell.AMOUNT]]

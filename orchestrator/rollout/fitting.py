@@ -8,6 +8,7 @@ from bpmn.errors import Rejection
 from bpmn.feel import Variables
 from orchestrator import catalog, events
 from orchestrator.catalog.models import Kind, ModelVersion, Version
+from orchestrator.events.declared import live_rules
 from orchestrator.rules.derivations import SCORE
 from orchestrator.scoring import FEATURES_TOPIC, SCORE_TOPIC
 from orchestrator.scoring.models import Score
@@ -58,7 +59,7 @@ def users_of(key: str) -> Iterator[tuple[Version, set[str] | None]]:
 
 def _features_of(process: Process) -> set[str] | None:
     named = {each.headers.get("feature_set") for each in process.references if each.key == FEATURES_TOPIC}
-    declared = (each for version in catalog.live(Kind.RULES) for each in events.rules_of(version).feature_sets.values())
+    declared = (each for rules in live_rules() for each in rules.feature_sets.values())
     return {name for each in declared if named & {each.name, None} for name in each.names} or None
 
 

@@ -5,15 +5,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from bpmn.feel import loads
-from bpmn.feel.values import NUMBERS
 from orchestrator import events
 from orchestrator.database import query
 from orchestrator.events import stored
-from orchestrator.events.models import Event as Logged
-from orchestrator.learning.labels import WEIGHT
+from orchestrator.learning.labels import weight_in
 from orchestrator.rules import Event, EventType
-
-WEIGHT_MAX = 10**9
 
 
 class Label(NamedTuple):
@@ -42,9 +38,8 @@ def labels_of(positions: Collection[int], types: dict[str, EventType]) -> dict[i
     labels = {}
     for _, _, document, text in sorted(query(sql, list(documents))):
         (position, outcome_field), fields = documents[document], loads(text)
-        outcome, weight = fields.get(outcome_field), fields.get(WEIGHT)
-        is_weighted = type(weight) in NUMBERS and 0 < weight <= WEIGHT_MAX
-        labels[position] = Label(bool(outcome) if outcome in (0, 1) else None, float(weight) if is_weighted else 1)
+        outcome = fields.get(outcome_field)
+        labels[position] = Label(bool(outcome) if outcome in (0, 1) else None, weight_in(fields))
     return labels
 
 
@@ -56,8 +51,3 @@ def labelled_between(after: int, last: int, types: dict[str, EventType]) -> list
             ids[role.event_type].add(id)
     sql = "SELECT position FROM orchestrator_event WHERE type = %s AND event_id = ANY(%s)"
     return [position for of in ids for (position,) in query(sql, of, list(ids[of]))]
-
-
-def newest_label_us(now_us: int) -> int | None:
-    times = Logged.objects.filter(time_us__lte=now_us).order_by("-time_us").values_list("time_us", flat=True)
-    return max((time for name in label_types() if (time := times.filter(type=name).first())), default=None)
