@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import count, groupby, islice
+from itertools import count, groupby
 from random import Random
 from threading import Event
 from typing import Any
@@ -20,6 +20,7 @@ from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import CompleteTask, StartProcess, apply, apply_one
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import State, Task
+from orchestrator.tables.records import chunks
 from workers.embedded import drain
 from workers.loops import surviving
 
@@ -115,8 +116,7 @@ def apply_for_loans(now: datetime) -> None:
 
 
 def log_all(events: Iterable[dict[str, Any]], publish: bool) -> None:
-    remaining = iter(events)
-    while batch := list(islice(remaining, 1000)):
+    for batch in chunks(events, 1000):
         for result in log_events(batch, publish=publish):
             if isinstance(result, Exception):
                 raise result

@@ -324,6 +324,10 @@ class Process:
     asks_execution: bool
     """Whether any expression needs facts such as the instance's id. The others do not pay for them."""
 
+    def name_of(self, id: str) -> str:
+        """An element that has no name, or that this version lacks, goes by its id."""
+        return (id in self.elements and self.elements[id].name) or id
+
 
 @dataclass(frozen=True)
 class Diagram:

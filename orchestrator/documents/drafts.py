@@ -18,12 +18,10 @@ from orchestrator.events import log
 from orchestrator.events.corrections import Overtaken, current_versions, objection
 from orchestrator.people.actors import Actor
 from orchestrator.rules import EventType, InvalidEvent
-from orchestrator.rules.event_types import extra_value
+from orchestrator.rules.event_types import READABLE_ENVELOPE, extra_value
 from orchestrator.rules.marks import PATH
 
 DRAFTS_MAX = 1000
-# Publishing gives these.
-ENVELOPE = ("id", "type", "time")
 
 
 @transactional
@@ -67,7 +65,7 @@ def change(draft_id: str, changes: Any, by: Actor, revision: int | None = None) 
 def merged(fields: Variables, changes: Variables, known: EventType) -> Variables:
     """A field that gets another value is no longer a copy of its source."""
     assert known.heading
-    given = {name: value for name, value in extra_value("the draft", changes).items() if name not in ENVELOPE}
+    given = {name: value for name, value in extra_value("the draft", changes).items() if name not in READABLE_ENVELOPE}
     result = fields | given
     if "sources" in known.heading.marks and "sources" not in given and type(fields.get("sources")) is dict:
         changed = {name for name, value in given.items() if to_text(value) != to_text(fields.get(name))}

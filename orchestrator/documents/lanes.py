@@ -42,9 +42,8 @@ def lane_for(reader: Reader, type_name: str | None, party: str | None) -> Lane:
         raise Rejection("a type or a party holds no NUL character")
     if reader.party is not None and party and party != reader.party:
         raise NotFound(f"there is no such lane for {reader.party}, who reads only its own documents")
-    readable = [name for name, known in reader.types.items() if known.heading and reader.reads_type(name)]
-    if type_name and type_name not in readable:
-        raise NotFound(unknown("type of document", type_name, readable))
+    if type_name and type_name not in reader.document_types:
+        raise NotFound(unknown("type of document", type_name, reader.document_types))
     return Lane(type_name or None, reader.party or party or None)
 
 

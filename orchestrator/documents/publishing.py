@@ -79,8 +79,7 @@ def document_type(sent: Any, writer: Reader) -> EventType:
         return known
     if known and not writer.party:
         raise InvalidEvent("type", f"{name} is not a document; list it under `documents`, or send it to /api/events")
-    offered = [of for of, other in writer.types.items() if other.heading and writer.reads_type(of)]
-    raise InvalidEvent("type", unknown("type of document", ascii(name)[1:-1], offered))
+    raise InvalidEvent("type", unknown("type of document", ascii(name)[1:-1], writer.document_types))
 
 
 def names_in(sent: Mapping[str, Any]) -> list[Name]:

@@ -26,6 +26,10 @@ class Reader:
         heading = self.types[name].heading if name in self.types else None
         return self.party is None or (heading is not None and heading.parties_may != "nothing")
 
+    @property
+    def document_types(self) -> dict[str, EventType]:
+        return {name: known for name, known in self.types.items() if known.heading and self.reads_type(name)}
+
     def reads(self, type_name: str, concerns: str | None, reported_by: str | None) -> bool:
         return self.party is None or (self.party in (concerns, reported_by) and self.reads_type(type_name))
 

@@ -7,7 +7,7 @@ from django.conf import settings
 from bpmn.errors import NotFound
 from bpmn.feel import Variables, loads
 from orchestrator.database import query
-from orchestrator.events import event_types
+from orchestrator.events.filing import document_types
 from orchestrator.rules import Event
 from orchestrator.rules.document import unknown
 from orchestrator.rules.withdrawals import is_withdrawal
@@ -25,7 +25,7 @@ STANDING = """FROM orchestrator_filing f JOIN orchestrator_event e ON e.position
 
 def standing_documents(type_name: str, party: str, since: date, until: date) -> list[Variables]:
     """The current versions that concern the party or that it reported, and whose periods touch those days."""
-    types = {name: known for name, known in event_types().items() if known.heading}
+    types = document_types()
     if type_name not in types:
         raise NotFound(unknown("type of document", type_name, types))
     wanted = (party, type_name, party, type_name, since.toordinal(), until.toordinal())

@@ -20,6 +20,7 @@ from orchestrator.rules.cache import Slot
 from orchestrator.rules.document import unknown
 from orchestrator.rules.series import Place, Series
 from orchestrator.rules.streams import NO_EVENTS
+from orchestrator.tables.records import chunks
 
 # A batch's series are all in memory at once, whatever the cache's limit.
 BATCH_MAX = 1000
@@ -37,9 +38,8 @@ def compute_features(
     With no name, each event takes the only feature set for its type.
     """
     results: dict[int, Variables | Rejection] = {}
-    ordered = sorted(set(positions))
-    for start in range(0, len(ordered), BATCH_MAX):
-        events = sorted(stored.at_positions(ordered[start : start + BATCH_MAX]), key=lambda event: event.position)
+    for batch in chunks(sorted(set(positions)), BATCH_MAX):
+        events = sorted(stored.at_positions(batch), key=lambda event: event.position)
         chosen = {kind: feature_set_for(deployment, solution, name, kind) for kind in {event.type for event in events}}
         work = []
         for event in events:

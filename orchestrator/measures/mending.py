@@ -15,6 +15,7 @@ from orchestrator.rules.grains import HOUR_US, next_start_us, start_us
 from orchestrator.rules.measures import Measure
 from orchestrator.rules.summaries import Bucket
 from orchestrator.rules.times import DAY_US
+from orchestrator.tables.records import chunks
 
 STALE_MAX = 2000
 EVENTS_MAX = 50_000
@@ -84,9 +85,8 @@ def events_in(measure: Measure, at: int, keys: list[str], taken: Mapping[str, in
             sql = """SELECT position FROM orchestrator_key
                 WHERE day = ANY(%s) AND digest = ANY(%s) AND time_us >= %s AND time_us < %s"""
             found = query(sql, days, [stored.digest(name, measure.by, key) for key in keys], at, end_us)
-        positions = sorted({position for (position,) in found if position <= last})
-        for first in range(0, len(positions), stored.CHUNK):
-            for event in standing(positions[first : first + stored.CHUNK], last):
+        for positions in chunks(sorted({position for (position,) in found if position <= last}), stored.CHUNK):
+            for event in standing(positions, last):
                 if event.type == name and start_us(measure.bucket, measure.zone, event.time_us) == at:
                     yield event
 

@@ -12,6 +12,7 @@ from orchestrator.rules.measures import Measure, Stretch
 from orchestrator.rules.summaries import Bucket
 from orchestrator.rules.times import END_US
 from orchestrator.rules.windows import Window
+from orchestrator.tables.records import chunks
 
 KEYS_AT_ONCE = 200
 # Of the first time that an event may have.
@@ -43,7 +44,7 @@ def buckets_for(file: str, window: Window, keys: Collection[str], since_us: int)
     row = stored_as(file, measure)
     names = {id: key for key, id in ids_of(row.id, keys).items()} if row else {}
     grain: Grain = measure.grains_within(window.bucket)[-1]
-    stretch, ids = (grain, window.bucket_start_us(max(since_us, EARLIEST_US)), END_US), list(names)
-    for first in range(0, len(ids), KEYS_AT_ONCE):
-        for id, at, text in rows_in(measure, ids[first : first + KEYS_AT_ONCE], stretch):
+    stretch = grain, window.bucket_start_us(max(since_us, EARLIEST_US)), END_US
+    for ids in chunks(names, KEYS_AT_ONCE):
+        for id, at, text in rows_in(measure, ids, stretch):
             yield names[id], at, Bucket.from_text(text)

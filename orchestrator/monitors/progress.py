@@ -8,6 +8,7 @@ from orchestrator.measures.models import StoredMeasure
 from orchestrator.monitors.models import Monitor, RuleFailure
 from orchestrator.processes.outcomes import Outcome, outcomes_of_events
 from orchestrator.rules.evaluator import Evaluator
+from orchestrator.tables.records import chunks
 
 BATCH = 1000
 
@@ -41,8 +42,8 @@ def outcomes_after(position: int) -> Iterator[Outcome]:
     """Of the instances that derived events have started."""
     joined = "orchestrator_derivation d JOIN orchestrator_instance i ON i.event = d.position"
     starts = [at for (at,) in query(f"SELECT DISTINCT d.position FROM {joined} WHERE d.position > %s", position)]
-    for first in range(0, len(starts), BATCH):
-        yield from outcomes_of_events(starts[first : first + BATCH]).values()
+    for batch in chunks(starts, BATCH):
+        yield from outcomes_of_events(batch).values()
 
 
 def failures_after(position: int) -> Counter[str]:

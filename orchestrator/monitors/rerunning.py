@@ -33,6 +33,7 @@ from orchestrator.rules.evaluator import SHIFT
 from orchestrator.rules.firing import Derived
 from orchestrator.rules.rerunning import Precedent, Rerun, narrowed
 from orchestrator.rules.times import BEGINNING_US, END_US, to_us
+from orchestrator.tables.records import chunks
 
 # Senders and monitors wait for one commit at most.
 BATCH = 1000
@@ -117,9 +118,8 @@ class HistoryRun:
         return monitor
 
     def _save(self, monitor: Monitor, rerun: Rerun, reached_us: int) -> None:
-        made = rerun.hand_over()
-        for first in range(0, len(made), BATCH):
-            positions, self.tally = self._commit(monitor, rerun, made[first : first + BATCH])
+        for made in chunks(rerun.hand_over(), BATCH):
+            positions, self.tally = self._commit(monitor, rerun, made)
             rerun.located |= positions
         failures = self.tally.failures
         for failure in rerun.failures:

@@ -7,7 +7,7 @@ from django.db.models import Count, Min, Q, Sum
 
 from orchestrator import catalog, clock
 from orchestrator.catalog.models import Kind
-from orchestrator.events.models import Log
+from orchestrator.monitors import log_end
 from orchestrator.monitors.models import Monitor
 from orchestrator.outbox.models import Outgoing
 from orchestrator.processes.models import Timer, Trigger
@@ -45,7 +45,7 @@ def inbound() -> list[Consumer]:
 
 
 def consumers() -> list[Consumer]:
-    newest = Log.objects.values_list("position", flat=True).first() or 0
+    newest = log_end()
     monitors = Monitor.objects.filter(key__in=[version.key for version in catalog.live(Kind.RULES)]).order_by("key")
     unsent = Outgoing.objects.values_list("topic").annotate(n=Count("*"), first=Min("created_at")).order_by("topic")
     return [

@@ -10,6 +10,7 @@ from orchestrator.people.actors import Actor
 from orchestrator.processes import MigrateInstance, MigrationPlan, rehearse
 from orchestrator.processes.migrating import full_mapping
 from orchestrator.repair.working import ITEMS_PER_TRANSACTION
+from orchestrator.tables.records import chunks
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,7 @@ def blockers(plan: MigrationPlan, instances: Sequence[int], actor: Actor) -> dic
     """A dry run: why each instance that cannot migrate cannot. It takes as long as migrating them would."""
     full_mapping(catalog.current(), plan)
     found = {}
-    for start in range(0, len(instances), ITEMS_PER_TRANSACTION):
-        ids = instances[start : start + ITEMS_PER_TRANSACTION]
+    for ids in chunks(instances, ITEMS_PER_TRANSACTION):
         # As items of a batch they would write no audit entries.
         results = rehearse([MigrateInstance(id, plan, actor=actor, batch=0) for id in ids])
         for id, result in zip(ids, results, strict=True):

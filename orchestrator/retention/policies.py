@@ -8,7 +8,8 @@ from orchestrator import catalog, clock
 from orchestrator.audit.log import record
 from orchestrator.catalog.models import Kind
 from orchestrator.database import transactional
-from orchestrator.events import event_types, rules_of
+from orchestrator.events import event_types
+from orchestrator.events.declared import live_rules
 from orchestrator.events.models import Event
 from orchestrator.people.actors import Actor, Role
 from orchestrator.reports.figures import versions_of
@@ -40,11 +41,11 @@ def needs_of(event_type: str) -> list[Need]:
     """The longest first."""
     needs = {
         Need(name, None if window.count else -(-window.reach_us // DAY_US))
-        for version in catalog.live(Kind.RULES)
-        for name, window in rules_of(version).windows.items()
+        for rules in live_rules()
+        for name, window in rules.windows.items()
         if event_type in window.of
     }
-    rule_sets = filter(None, (rules_of(version).rule_set for version in catalog.live(Kind.RULES)))
+    rule_sets = filter(None, (rules.rule_set for rules in live_rules()))
     for row in (row for rules in rule_sets for rows in rules.rules.values() for row in rows):
         # A timer needs its trigger, and `once` the rule's last firing.
         if event_type in row.each and (row.after_us or row.at):

@@ -10,8 +10,8 @@ from orchestrator.people.actors import Actor, Role
 from orchestrator.streams.models import SetAside
 from orchestrator.streams.receiving import accept, reason_for
 from orchestrator.streams.records import Incoming
+from orchestrator.tables.records import chunks
 
-PAGE = 50
 RESENDS_PER_TRANSACTION = 100
 
 
@@ -19,17 +19,16 @@ def waiting() -> QuerySet[SetAside]:
     return SetAside.objects.filter(outcome=None)
 
 
+def listed(before: int | None) -> QuerySet[SetAside]:
+    """The newest first, without their values."""
+    older = waiting().filter(id__lt=before) if before else waiting()
+    return older.defer("key", "value").order_by("-id")
+
+
 def find(id: int) -> SetAside:
     if found := SetAside.objects.filter(id=id).first():
         return found
     raise NotFound(f"there is no set-aside record {id}")
-
-
-def read_page(before: int | None) -> tuple[list[SetAside], int | None]:
-    """The newest first, without their values, and where the next page begins."""
-    older = waiting().filter(id__lt=before) if before else waiting()
-    rows = list(older.defer("key", "value").order_by("-id")[: PAGE + 1])
-    return rows[:PAGE], rows[PAGE - 1].id if len(rows) > PAGE else None
 
 
 @transactional
@@ -60,8 +59,8 @@ def resend_all(newest: int, by: Actor, at_most: int) -> tuple[int, list[str]]:
     """The oldest first. Returns how many were accepted, and why the others were not."""
     ids = list(waiting().filter(id__lte=newest).order_by("id").values_list("id", flat=True)[:at_most])
     accepted, refusals = 0, []
-    for start in range(0, len(ids), RESENDS_PER_TRANSACTION):
-        count, reasons = resend_some(ids[start : start + RESENDS_PER_TRANSACTION], by)
+    for some in chunks(ids, RESENDS_PER_TRANSACTION):
+        count, reasons = resend_some(some, by)
         accepted += count
         refusals += reasons
     return accepted, refusals

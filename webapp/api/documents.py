@@ -45,7 +45,7 @@ def sent_in(request: HttpRequest, type_name: str | None) -> Any:
         body = from_json(request.body)
         typed = [{"type": type_name} | each if type_name and type(each) is dict else each for each in listed(body)]
         return typed if type(body) is list else typed[0]
-    types = {name: known for name, known in writer.types.items() if known.heading and writer.reads_type(name)}
+    types = writer.document_types
     if type_name:
         types = {type_name: publishing.document_type({"type": type_name}, writer)}
     found = XmlDocuments(lambda: BytesIO(request.body), types, (request.content_params or {}).get("charset"))

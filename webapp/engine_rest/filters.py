@@ -104,9 +104,8 @@ def period(name: str, column: str, inclusive: bool = False) -> Filters:
     return {f"{name}Before": timed(column, before), f"{name}After": timed(column, after)}
 
 
-# There are no tenants, and nothing is ever suspended.
+# There are no tenants.
 UNTENANTED = {"withoutTenantId": flag(EVERYTHING)}
-UNSUSPENDED = {"active": flag(EVERYTHING), "suspended": flag(NOTHING)}
 
 
 @lru_cache(maxsize=64)

@@ -9,7 +9,8 @@ from prometheus_client.registry import Collector
 
 from orchestrator import clock
 from orchestrator.catalog.models import Version
-from orchestrator.events.models import Delivery, Log
+from orchestrator.events.models import Delivery
+from orchestrator.monitors import log_end
 from orchestrator.monitors.models import Monitor, RuleFailure
 from orchestrator.outbox.models import Outgoing
 from orchestrator.processes.models import HeldMessage, Incident, Instance, Job, State, Task, Timer, Trigger
@@ -30,9 +31,9 @@ class Installation(Collector):
         yield from timers(now)
         yield from records(now)
         yield single("held_messages", "Messages that nothing could take yet.", HeldMessage.objects.count())
-        position = Log.objects.values_list("position", flat=True).first()
-        yield single("event_log_position", "The position of the newest event.", position or 0)
-        yield from monitors(now, position or 0)
+        position = log_end()
+        yield single("event_log_position", "The position of the newest event.", position)
+        yield from monitors(now, position)
 
 
 def jobs(now: datetime) -> Iterator[Metric]:

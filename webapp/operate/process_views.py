@@ -139,8 +139,8 @@ def places_of(shown: Version, versions: list[int], heat: figures.Heat, parameter
     missing = (live.keys() | incidents.keys()) - names.keys()
     for older in reversed(versions):
         if unnamed := missing - names.keys():
-            elements = catalog.process_of(catalog.current().version(older)).elements
-            names |= {id: elements[id].name or id for id in sorted(unnamed & elements.keys())}
+            earlier = catalog.process_of(catalog.current().version(older))
+            names |= {id: earlier.name_of(id) for id in sorted(unnamed & earlier.elements.keys())}
     # What was typed still holds after a click. A state or another element would contradict it.
     kept = [(name, value) for name in KEPT for value in parameters.getlist(name) if value]
     base = reverse("operate:instances", query=[("process", shown.key), *kept])

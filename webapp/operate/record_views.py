@@ -10,13 +10,11 @@ from django.template.defaultfilters import pluralize
 from bpmn.errors import Rejection
 from orchestrator import outbox
 from orchestrator.streams import backlog, set_aside
+from webapp.operate.acting import newest_page, read
+from webapp.operate.report_forms import id_field
 from webapp.pages.areas import OPERATE
 from webapp.pages.entry import POST, Request, checked, page
 from webapp.pages.formats import sentence
-
-
-class Paging(forms.Form):
-    before = forms.IntegerField(required=False)
 
 
 class Correction(forms.Form):
@@ -25,7 +23,7 @@ class Correction(forms.Form):
 
 @page(OPERATE.roles)
 def records(request: Request) -> HttpResponse:
-    rows, older = set_aside.read_page(checked(Paging(request.GET))["before"])
+    rows, older = newest_page(set_aside.listed(read(request.GET, before=id_field())["before"]))
     waiting, errors = backlog.count(), outbox.errors()
     unsent = [(topic, count, errors.get(topic)) for topic, count in sorted(waiting.records.items())]
     context = {"rows": rows, "older": older, "excess": waiting.excess and sentence(waiting.excess), "unsent": unsent}

@@ -96,13 +96,17 @@ class Bench:
 
     @cached_property
     def flows(self) -> dict[str, str]:
-        name = self.name_of
+        name = self.process.name_of
         every = (flow for element in self.process.elements.values() for flow in element.outgoing if flow.id)
         return {flow.id: f"{name(flow.source)} \N{RIGHTWARDS ARROW} {name(flow.target)}" for flow in every}
 
     @property
     def elements(self) -> list[tuple[str, str]]:
-        return [(id, self.name_of(id)) for id, each in self.process.elements.items() if each is not self.process.body]
+        return [
+            (id, self.process.name_of(id))
+            for id, each in self.process.elements.items()
+            if each is not self.process.body
+        ]
 
     @property
     def tokens(self) -> list[Position]:
@@ -114,10 +118,6 @@ class Bench:
         innermost = self.at.keys() - {position.scope for position in self.stage.positions}
         return innermost.pop() if len(innermost) == 1 else None
 
-    def name_of(self, id: str) -> str:
-        element = self.process.elements.get(id)
-        return (element and element.name) or id
-
     def fields(self, typed: list[Field]) -> list[tuple[Field, str]]:
         """Each with the element that it is local to."""
         scopes = {0: variables_of(self.instance, local=True)} | {each.token: each.variables for each in self.tokens}
@@ -128,7 +128,7 @@ class Bench:
             text = literal(scopes[scope][name])
             found.append(replace(edits.pop((scope, name), Field(scope, name, text, "")), was=digest(text)))
         found += [replace(field, was="") for field in edits.values() if not field.scope and not field.is_removed]
-        return [(field, self.name_of(self.at[field.scope]) if field.scope else "") for field in found]
+        return [(field, self.process.name_of(self.at[field.scope]) if field.scope else "") for field in found]
 
     def told(self, moves: list[str]) -> list[dict[str, str]]:
         found = []
@@ -137,14 +137,18 @@ class Bench:
             with suppress(Rejection):
                 if isinstance(move := move_of(code), orders.CancelToken):
                     subject = self.at.get(move.token, f"token {move.token}")
-                text = f"{VERBS[verb]} “{self.flows.get(subject) or self.name_of(subject)}”"
+                text = f"{VERBS[verb]} “{self.flows.get(subject) or self.process.name_of(subject)}”"
                 found.append({"code": code, "verb": verb, "element": subject, "text": text})
         return found
 
     def effects_of(self, difference: Difference) -> list[tuple[str, list[str]]]:
         def names(facts: list[effects.ElementLeft] | list[effects.ElementEntered]) -> list[str]:
             own = self.instance.call
-            return [self.name_of(fact.element) if fact.call == own else fact.element for fact in facts if not fact.body]
+            return [
+                self.process.name_of(fact.element) if fact.call == own else fact.element
+                for fact in facts
+                if not fact.body
+            ]
 
         incidents = [wait.cause for wait in difference.waits if isinstance(wait, effects.IncidentRaised)]
         sent = [each.name for each in difference.sent if isinstance(each, effects.MessageSent | effects.SignalSent)]

@@ -1,11 +1,8 @@
-from collections.abc import Iterator
 from datetime import timedelta
-from itertools import islice
 from typing import Any
 
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
@@ -14,8 +11,10 @@ from orchestrator.reports.event_log import event_log
 from orchestrator.reports.following import freshen
 from orchestrator.reports.periods import ALWAYS, Period, from_ms
 from orchestrator.reports.tallies import Total
+from orchestrator.tables.records import chunks
 from orchestrator.tables.writing import csv_lines
 from webapp.operate.report_forms import PERIODS, ReportForm, period_of
+from webapp.operate.selections import rows_link
 from webapp.pages.areas import OPERATE
 from webapp.pages.downloads import spreadsheet
 from webapp.pages.entry import Request, checked, page
@@ -52,12 +51,8 @@ def report(request: Request) -> HttpResponse:
 def export(request: Request) -> Any:
     given = chosen(request)
     lines = csv_lines(event_log(given["process"], given["number"], given["period"]))
-    return StreamingHttpResponse(in_chunks(lines), headers=dict(spreadsheet([], f"{given['process']}-log.csv").items()))
-
-
-def in_chunks(lines: Iterator[str]) -> Iterator[str]:
-    while chunk := "".join(islice(lines, LINES_AT_ONCE)):
-        yield chunk
+    parts = map("".join, chunks(lines, LINES_AT_ONCE))
+    return StreamingHttpResponse(parts, headers=dict(spreadsheet([], f"{given['process']}-log.csv").items()))
 
 
 class Report:
@@ -99,7 +94,7 @@ class Report:
             first_ms, last_ms = ended.bounds_ms
             wanted["ended_since"] = ended.since and from_ms(first_ms).isoformat()
             wanted["ended_until"] = ended.until and from_ms(last_ms + 1).isoformat()
-        return reverse("operate:instances", query={name: str(value) for name, value in wanted.items() if value})
+        return rows_link(**wanted)
 
     def names(self, elements: list[str]) -> list[str]:
         """Gateways add nothing to a path."""

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from bpmn.feel import Value, Variables, to_text
 from bpmn.forms import Form
 from bpmn.forms.fields import Field
-from bpmn.forms.form import as_list
+from bpmn.forms.form import as_list, with_member
 
 TYPED = ("textfield", "textarea", "number", "checkbox")
 
@@ -60,9 +60,5 @@ def answers_to(questions: list[Question], given: QueryDict) -> Variables:
     answers: Variables = {}
     for question in questions:
         if (written := given.get(question.name, "")) or question.field.type == "checkbox":
-            *outer, key = question.field.path
-            place = answers
-            for name in outer:
-                place = place.setdefault(name, {})
-            place[key] = question.answer(written)
+            answers = with_member(answers, question.field.path, question.answer(written))
     return answers

@@ -147,4 +147,4 @@ def wish_mail(request: Request) -> HttpResponse:
     address = checked(MailAddress(request.POST))["address"]
     notices.wish_mail(request.user, address)
     messages.success(request, f"Mail will go to {address}." if address else "You will get no mail.")
-    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+    return htmx.reload()

@@ -5,6 +5,7 @@ from orchestrator.streams import set_aside
 from orchestrator.streams.receiving import receive
 from tests.support.cases import signed_in
 from tests.support.records import record
+from webapp.operate.acting import PAGE_SIZE
 
 PAYMENT = '{"card": "C1", "terminal": "T1", "amount": 5}'
 
@@ -23,7 +24,7 @@ def test_an_admin_sees_a_bad_record_as_text_corrects_it_and_resends_it(rig):
 
 
 def test_records_are_paged_discarded_and_resent_together(rig):
-    receive([record("card.payment", PAYMENT.encode()) for _ in range(set_aside.PAGE + 2)])
+    receive([record("card.payment", PAYMENT.encode()) for _ in range(PAGE_SIZE + 2)])
     rig.deploy("card_fraud")
     admin = signed_in("root", "admin")
 
