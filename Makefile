@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FRONTEND := $(shell find webapp/frontend -name node_modules -prune -o -type f -print)
-BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls peers
+BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls peers \
+	detection training_set shadow replay documents assessment measures
 
 .PHONY: setup demo test lint conformance chaos bench example-model constraints
 

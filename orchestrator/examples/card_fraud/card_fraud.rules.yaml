@@ -111,6 +111,16 @@ features:
         label: Amount of the terminal's latest confirmed fraud
         value: if running then run[-1].amount else null
 
+training:                                   # for `casewright train card_fraud` and the Train button
+  card_fraud_model:
+    features: card_features
+    # Frauds are few and sit in the tails, hence shallow trees, small steps and fine bins.
+    parameters: {ntrees: 150, max_depth: 4, learn_rate: 0.08, min_rows: 5, sample_rate: 1.0, col_sample_rate: 0.5,
+                 min_split_improvement: 0, max_abs_leafnode_pred: 2, nbins: 256, nbins_top_level: 4096}
+    rising: [amount]
+    ignore: [weekend, night, count_1d, count_7d, mean_1d, mean_7d, mean_30d, terminal_count_1d, terminal_count_7d,
+             terminal_count_30d, terminal_risk_1d, terminal_risk_7d, terminal_risk_30d]
+
 consume:                                    # where KAFKA_BOOTSTRAP_SERVERS is set
   card.payment: {event: CardTransaction}
 
