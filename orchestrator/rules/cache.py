@@ -86,7 +86,7 @@ class SeriesCache:
     def _load(self, past: Past, needs: Mapping[Slot, int], attempt: int) -> None:
         groups: dict[tuple[Stream, int], dict[Slot, Cached]] = defaultdict(dict)
         for slot, earliest_us in needs.items():
-            stream, before = slot[0], self._remove(slot)
+            stream, before = slot[0], self.remove(slot)
             if before is None:
                 slack_us = max(window.reach_us for window in stream.longest) // 8 + 1
             else:
@@ -145,9 +145,9 @@ class SeriesCache:
 
     def evict(self, entries_max: int, sparing: Collection[Slot] = ()) -> None:
         while self.size > entries_max * ENTRY_BYTES and (oldest := next(iter(self.slots))) not in sparing:
-            self._remove(oldest)
+            self.remove(oldest)
 
-    def _remove(self, slot: Slot) -> Cached | None:
+    def remove(self, slot: Slot) -> Cached | None:
         if cached := self.slots.pop(slot, None):
             self.size -= cached.size
             self.streams[slot[0]] -= 1

@@ -100,6 +100,12 @@ class Evaluator:
         self.position = found.position << SHIFT
         event = Event(found.type, found.id, found.time_us, found.fields, self.position)
         self._remember(event)
+        self.recent.found.add(event.position)
+        # Measures are stored with it already, so a series may have been loaded with it or without.
+        for stream in (stream for stream in self._streams[event.type] if stream.longest[0].bucket):
+            for key in event.keys(stream.by):
+                self.cache.remove((stream, key))
+                self.grown.discard((stream, key))
         if self.rules.types[event.type].identity:
             self._replace_versions(event)
 

@@ -34,7 +34,7 @@ class Heading:
     phases: tuple[str, ...] = ()
     """The first is the default. With none, any word will do."""
     marks: frozenset[str] = frozenset(MARKS)
-    parties_may: str = RIGHTS[0]
+    parties_may: str = "nothing"
     names_corrected: bool = False
     """A later version must say which one it corrects."""
 

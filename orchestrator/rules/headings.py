@@ -11,6 +11,7 @@ from orchestrator.rules.headers import RIGHTS, Heading
 from orchestrator.rules.marks import MARKS
 from orchestrator.rules.periods import MONTHS
 from orchestrator.rules.topics import checked_topic
+from orchestrator.rules.withdrawals import may_be_withdrawn
 
 PARTY = "party"
 REPORTERS = ("reported_by", "reporter")
@@ -36,12 +37,15 @@ def evident_heading(known: EventType, concerns: str) -> Heading:
     dates = [name for name in known.identity if known.fields[name].kind == "date"]
     period = tuple(name for name in (*PERIODS, *dates) if holds_one_value(known, name))[:1]
     declared = {name: field.kind for name, field in known.fields.items() if field.kind != "any"}
+    # Anything else may be a finding about the party, or a register's entry, and is for the file to open.
+    is_filed = known.identity and not (known.is_derived or may_be_withdrawn(known))
     return Heading(
         concerns,
         next((name for name in REPORTERS if holds_one_value(known, name)), None),
         period,
         months_in(period),
         marks=frozenset(name for name, (kind, _) in MARKS.items() if declared.get(name, kind) == kind),
+        parties_may="publish" if is_filed else "nothing",
     )
 
 

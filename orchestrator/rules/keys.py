@@ -8,6 +8,8 @@ from orchestrator.rules.functions import FUNCTIONS
 from orchestrator.rules.tagging import EACH as EACH
 from orchestrator.rules.tagging import indexes_of, tagging_of
 
+REMEMBERED_LENGTH_MAX = 200
+
 
 def key_in(fields: Variables, by: str) -> str | None:
     """None if the event lacks it. With nothing to go by, all events share one key."""
@@ -15,7 +17,24 @@ def key_in(fields: Variables, by: str) -> str | None:
         return as_key(fields.get(by))
     if names := listed_fields(by):
         return as_key([fields.get(name) for name in names])
-    return as_key(value_or_null(fields, by)) if by else ""
+    if not by:
+        return ""
+    names = names_that_decide(by)
+    texts = tuple(map(fields.get, names or ()))
+    if names is not None and all(type(text) is str and len(text) <= REMEMBERED_LENGTH_MAX for text in texts):
+        return remembered_key(by, names, texts)
+    return as_key(value_or_null(fields, by))
+
+
+@lru_cache(maxsize=1024)
+def names_that_decide(by: str) -> tuple[str, ...] | None:
+    """The fields of a look-up by tags. Each window of a measure asks for its key, for each event."""
+    return tuple(fields_read(by)) if by.startswith("index_of_tags(") else None
+
+
+@lru_cache(maxsize=2**14)
+def remembered_key(by: str, names: tuple[str, ...], texts: tuple[str, ...]) -> str | None:
+    return as_key(value_or_null(dict(zip(names, texts, strict=True)), by))
 
 
 def keys_in(fields: Variables, by: str) -> list[str]:

@@ -1,11 +1,12 @@
 """What a firing depends on besides its row: other firings, newer versions, and events that came late."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from orchestrator.rules.derivations import Reader, Row, RuleSet
 from orchestrator.rules.event_types import Event
 from orchestrator.rules.firing import Derived, SeriesAt
+from orchestrator.rules.grains import length_us, next_start_us
 from orchestrator.rules.recent import Recent
 from orchestrator.rules.series import Series
 from orchestrator.rules.streams import Stream
@@ -46,11 +47,23 @@ def triggers_that_see(
             continue
         series = series_at(stream, key, late.time_us)
         last_us = max(last_sight_us(late, window, series) for window in reader.windows)
-        for index in range(first, bisect_right(triggers.times, last_us - row.after_us)):
+        for index in fit_to_try(reader, triggers.times, first, bisect_right(triggers.times, last_us - row.after_us)):
             found = triggers.rows[index]
             trigger = Event(found["type"], found["id"], triggers.times[index], found, triggers.positions[index])
             if trigger.position != late.position and first_us <= (now_us := due_us(trigger)) <= last_us:
                 yield trigger, now_us
+
+
+def fit_to_try(reader: Reader, times: Sequence[int], first: int, stop: int) -> Iterator[int]:
+    """A bucket counts whole, so all but the last trigger in it would now see what came after them."""
+    still_open = (window for window in reader.windows if window.bucket and window.lag_us < length_us(window.bucket))
+    if reader.table.moment or (window := next(still_open, None)) is None:
+        yield from range(first, stop)
+        return
+    while first < stop:
+        first = bisect_left(times, next_start_us(window.bucket, window.zone, times[first] + 1))
+        if first <= stop:
+            yield first - 1
 
 
 def last_sight_us(late: Event, window: Window, series: Series) -> int:

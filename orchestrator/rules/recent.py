@@ -66,6 +66,8 @@ class Recent:
         self.stored, self.types = stored, types
         self.events: dict[str, list[Event]] = defaultdict(list)
         self.derived: set[tuple[str, str]] = set()
+        self.found: set[int] = set()
+        """The positions of those that a rerun has derived, which the stored measures hold."""
         self.fired: set[TimerName] = set()
         """Of the stored timers."""
         self.overdue: set[TimerName] = set()
@@ -132,7 +134,8 @@ class Recent:
         for key in keys:
             parts: dict[int, Bucket] = defaultdict(Bucket)
             for event in merge(*(index.get(key, ()) for index in indexes), key=position_of):
-                parts[window.bucket_start_us(event.time_us)].add(event.fields, window.signals, place_of(event))
+                if event.position not in self.found:
+                    parts[window.bucket_start_us(event.time_us)].add(event.fields, window.signals, place_of(event))
             yield from ((key, start_us, part) for start_us, part in parts.items())
 
     def _revised(self, event: Event) -> str | None:

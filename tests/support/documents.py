@@ -15,7 +15,7 @@ events:
 documents:
   Payslip: {concerns: employee, reported_by: employer, phases: [filed, checked]}
   Licence: {parties_may: read}
-  Suspicion: {parties_may: nothing}
+  Loss: {parties_may: read}
 rules:
   Loss:
     each: Revenue

@@ -43,16 +43,12 @@ events:
     fields: {party: string, year: number, wages: number, deductions: number}
     identity: [party, year]
 
+# A party sees no finding but those that are opened to it here.
 documents:
   Party: {parties_may: read}
   RevenueConfirmation: {parties_may: read}
   IncomeStatement: {reported_by: employer}
-  SegmentRevenue: {parties_may: nothing}
-  RevenueComparison: {parties_may: nothing}
-  LowRevenueThreeMonths: {parties_may: nothing}
-  LowRevenueLifted: {parties_may: nothing}
-  PayrollAboveTurnover: {parties_may: nothing}
-  RepeatedPayrollGap: {parties_may: nothing}
+  Assessment: {parties_may: read}
 
 windows:
   registry: {of: Party, by: party, last: 1}

@@ -55,6 +55,23 @@ def test_a_field_of_another_kind_is_no_mark_and_a_type_can_opt_out():
         document_type("pay: number", "{reported_by: boss}")
 
 
+def test_unless_a_file_says_more_parties_have_only_the_documents_that_are_filed_and_corrected():
+    text = b"""
+events:
+  Report: {fields: {party: string, year: number}, identity: [party, year]}
+  Registered: {fields: {party: string, trade: string}}
+  Examined: {fields: {party: string, withdrawn: optional boolean}, identity: party}
+documents: {Shown: {parties_may: read}, Listed: {}}
+rules:
+  Suspect: {each: Report, identity: party, emit: {party: event.party}}
+  Listed: {each: Report, emit: {party: event.party}}
+  Shown: {each: Report, emit: {party: event.party}}
+"""
+    rights = {name: known.heading.parties_may for name, known in read_rules("f", text).event_types.items()}
+
+    assert {name: may for name, may in rights.items() if may != "nothing"} == {"Report": "publish", "Shown": "read"}
+
+
 def test_differences_name_the_field_and_an_inserted_line_is_one_change():
     lines = [{"amount": n} for n in range(5)]
     after = {"a": {"b": True}, "lines": [{"amount": 9}, *lines[:4], {"amount": 7}], "new": "x"}

@@ -103,6 +103,22 @@ rules:
     assert [e["news"] for e in derive(filed, "Heard", {RULES: (FILED + rules).encode()})] == ["found", "gone"]
 
 
+def test_a_withdrawal_starts_no_process(small_rig):
+    rules = """
+rules:
+  High: {each: Filed, identity: [party, year], when: event.amount > 5, withdraw: true,
+         emit: {party: event.party, year: event.year}}
+publish: {High: {message: examine, correlate: party}}
+"""
+    examine = Path(__file__).with_name("examine.bpmn").read_bytes()
+    small_rig.deploy({RULES: (FILED + rules).encode(), "examine.bpmn": examine})
+
+    for n, amount in enumerate((9, 1)):
+        small_rig.log("Filed", id=n, party="p", year=2024, amount=amount)
+
+    assert (len(small_rig.events("High")), len(small_rig.runs("examine"))) == (2, 1)
+
+
 def test_a_correction_gets_the_decision_of_its_own_year(derive):
     statement = {"type": "IncomeStatement", "employer": "e", "year": 2024, "wages": 170_000, "withheld": 9}
     events = [statement, tax_return(2024, 170_000), tax_return(2025, 170_000), tax_return(2024, 1, deductions=55_000)]
