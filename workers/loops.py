@@ -22,9 +22,18 @@ SCORES_PAUSE_S = 2
 PAUSE_AFTER_ERROR_S = 1
 
 
-def stop_on_signal(stop: Event) -> None:
+def stop_on_signal() -> Event:
+    stop = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def keep_doing(work: Callable[[], object], stop: Event, pause_s: float = SWEEP_S) -> None:
+    """It pauses whenever there was nothing to do."""
+    while not stop.is_set():
+        if not surviving(work, stop):
+            stop.wait(pause_s)
 
 
 def surviving(work: Callable[[], object], stop: Event) -> bool:
@@ -60,7 +69,5 @@ def schedule(stop: Event) -> None:
 def follow_scores(stop: Event) -> None:
     from orchestrator.rollout.following import keep_up  # numpy takes a while to import
 
-    while not stop.is_set():
-        if not surviving(keep_up, stop):
-            stop.wait(SCORES_PAUSE_S)
+    keep_doing(keep_up, stop, SCORES_PAUSE_S)
     connection.close()

@@ -1,5 +1,4 @@
 import logging
-from threading import Event
 
 import click
 
@@ -17,8 +16,7 @@ def command() -> None:
     servers = clients.connection_options()["bootstrap_servers"]
     prepare()
     be_watched()
-    stop = Event()
-    stop_on_signal(stop)
+    stop = stop_on_signal()
     logger.info("Bridging to Kafka at %s", ", ".join(servers))
     for thread in bridge.start_threads(stop):
         thread.join()

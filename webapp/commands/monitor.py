@@ -1,5 +1,4 @@
 import logging
-from threading import Event
 
 import click
 
@@ -18,8 +17,7 @@ def command() -> None:
     load_handlers()
     prepare()
     be_watched()
-    stop = Event()
-    stop_on_signal(stop)
+    stop = stop_on_signal()
     logger.info("Monitoring")
     for thread in start_threads(stop):
         thread.join()

@@ -2,7 +2,6 @@ import logging
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from threading import Event
 from uuid import uuid4
 
 import click
@@ -66,7 +65,6 @@ def send(topic: str, count: int) -> None:
 def serve(name: str, topic: str, action: str, answer: wire.Answering) -> None:
     clients.connection_options()
     be_watched()
-    stop = Event()
-    stop_on_signal(stop)
+    stop = stop_on_signal()
     logger.info('Answering "%s" on %s', action, topic)
     wire.serve(topic, f"{settings.KAFKA_GROUP}-{name}", action, answer, stop)

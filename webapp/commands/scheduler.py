@@ -1,5 +1,5 @@
 import logging
-from threading import Event, Thread
+from threading import Thread
 
 import click
 
@@ -16,8 +16,7 @@ def command() -> None:
     """Fire timers, and wake workers for jobs that are due. Any number may run at once."""
     prepare()
     be_watched()
-    stop = Event()
-    stop_on_signal(stop)
+    stop = stop_on_signal()
     logger.info("Scheduling")
     Thread(target=keep_mailing, args=[stop], name="task mail", daemon=True).start()
     schedule(stop)

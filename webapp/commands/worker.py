@@ -1,5 +1,4 @@
 import logging
-from threading import Event
 
 import click
 from django.conf import settings
@@ -35,7 +34,6 @@ def command(first: tuple[str, ...], rest: tuple[str, ...], without: tuple[str, .
 
         run_worker(topics, concurrency or len(topics))
     else:
-        stop = Event()
-        stop_on_signal(stop)
+        stop = stop_on_signal()
         embedded.start_threads(stop, topics)
         stop.wait()

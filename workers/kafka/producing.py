@@ -15,7 +15,7 @@ from orchestrator.database import transactional
 from orchestrator.outbox import Record, Turn
 from orchestrator.streams.set_aside import keep_unsent
 from workers.kafka.clients import FAULTS_OF_A_RECORD, ID_HEADER, TIMEOUT_MS, hand_over, new_producer
-from workers.loops import surviving
+from workers.loops import keep_doing
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +37,7 @@ class Sender:
         self.producer: KafkaProducer | None = None
 
     def run(self) -> None:
-        while not self.stop.is_set():
-            if not surviving(self.step, self.stop):
-                self.stop.wait(IDLE_S)
+        keep_doing(self.step, self.stop, IDLE_S)
         self.disconnect()
 
     def step(self) -> bool:
