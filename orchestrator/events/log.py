@@ -23,6 +23,7 @@ from orchestrator.rules.document import unknown
 from orchestrator.rules.rule_file import Route
 from orchestrator.rules.times import to_us
 from orchestrator.rules.topics import Production
+from orchestrator.rules.withdrawals import is_withdrawal
 
 # An event's type and id.
 Name = tuple[str, str]
@@ -203,6 +204,8 @@ def documents_in(new: Sequence[Checked], filed_types: set[str]) -> list[filing.U
 def send_messages(new: Sequence[Checked], routes: Mapping[str, list[Route]], more: Mapping[int, Variables]) -> None:
     """`more` has, by position, what an event's message carries besides the event."""
     sends = [(item, to) for item in new for to in routes.get(item.event.type, ()) if isinstance(to, Publication)]
+    # A withdrawal's message could not be told from the finding's, and would start a case about nothing.
+    sends = [(item, to) for item, to in sends if not is_withdrawal(item.event, item.type)]
     results = processes.apply([message(*send, more) for send in sends]) if sends else []
     reasons = {
         (item.event.type, item.event.id): Rejection(f'its message "{publication.message}" failed: {result}')

@@ -18,13 +18,21 @@ from orchestrator.documents.lanes import CURSOR_MAX
 from orchestrator.documents.models import DocumentDraft
 from orchestrator.documents.xml_documents import XmlDocuments
 from orchestrator.streams import backlog
-from webapp.api.batches import Answer, actor_of, items_in, respond
+from webapp.api import document_schemas as schemas
+from webapp.api.batches import Answer, Refusal, actor_of, items_in, respond
+from webapp.api.rules import exactly, giving
 from webapp.documents import atom
+from webapp.statuses import STATUSES
 
-reading, writing = Router(), Router()
+reading, writing = Router(tags=["documents"]), Router(tags=["documents"])
 
 SENT = {"schema": {"type": ["object", "array"]}}
 BODY = {"requestBody": {"required": True, "content": {"application/json": SENT, "application/xml": SENT}}}
+FEED = {"responses": {200: {"description": "The feed", "content": {atom.MEDIA_TYPE: {"schema": {"type": "string"}}}}}}
+ERRORS = {status: schema for status, schema in giving(None).items() if status != 200}
+BUSY = {429: Refusal}
+PUBLISHED = ERRORS | BUSY | dict.fromkeys((200, *STATUSES.values()), schemas.Publication | list[schemas.Publication])
+DRAFT = giving(schemas.WholeDraft)
 
 
 class Asked(Schema):
@@ -57,7 +65,7 @@ def listed(body: Any) -> list[Any]:
     return body if type(body) is list else [body]
 
 
-@writing.post("/documents", summary="Publish documents", openapi_extra=BODY)
+@writing.post("/documents", response=PUBLISHED, summary="Publish documents", openapi_extra=BODY)
 def post_documents(request: HttpRequest, type: str | None = None) -> HttpResponse:
     """Each is `{type, id?, time?, corrects?, ...fields}`, or the same in XML. Sending an id again adds nothing."""
     body = sent_in(request, type)
@@ -65,15 +73,15 @@ def post_documents(request: HttpRequest, type: str | None = None) -> HttpRespons
     return respond(body, [result if isinstance(result, Rejection) else asdict(result) for result in results])
 
 
-@reading.get("/lanes", summary="Read a lane, from the oldest")
-def get_lane(request: HttpRequest, asked: Query[Asked]) -> Answer:
+@reading.get("/lanes", response=giving(schemas.LanePage), summary="Read a lane, from the oldest")
+def get_lane(request: HttpRequest, asked: Query[Asked]) -> HttpResponse:
     """Keep `cursor`, and send it as `after` for what has come since."""
     reader = rights.reader(actor_of(request))
     page = lanes.newer(reader, lanes.lane_for(reader, asked.type, asked.party), asked.after or 0, asked.limit)
-    return {"entries": list(map(versions.as_json, page.entries)), "cursor": page.cursor, "more": page.has_more}
+    return exactly({"entries": list(map(versions.as_json, page.entries)), "cursor": page.cursor, "more": page.has_more})
 
 
-@reading.get("/lanes.atom", summary="Read a lane as an Atom feed, from the newest")
+@reading.get("/lanes.atom", response=ERRORS, openapi_extra=FEED, summary="Read a lane as an Atom feed, from the newest")
 def get_feed(request: HttpRequest, asked: Query[AskedOfFeed]) -> HttpResponse:
     """The link `next` leads to older entries, and `previous` to newer ones."""
     if asked.after is not None and asked.before is not None:
@@ -98,17 +106,20 @@ def get_feed(request: HttpRequest, asked: Query[AskedOfFeed]) -> HttpResponse:
     return HttpResponse(content, content_type=f"{atom.MEDIA_TYPE}; charset=utf-8")
 
 
-@reading.get("/documents/{type}/{path:id}", summary="Read a published version")
-def get_version(request: HttpRequest, type: str, id: str, against: str | None = None) -> Answer:
+@reading.get(
+    "/documents/{type}/{path:id}", response=giving(schemas.ComparedVersion), summary="Read a published version"
+)
+def get_version(request: HttpRequest, type: str, id: str, against: str | None = None) -> HttpResponse:
     """With its document's `versions`, and its `changes` from the one before it, or from the one named in `against`."""
     reader = rights.reader(actor_of(request))
     shown = versions.Compared.of(reader, versions.find(reader, type, id), against)
-    return versions.as_json(shown.version) | {
+    compared = {
         "current": shown.is_current,
         "versions": [{"id": each.id, "version": each.number, "time": each.time} for each in shown.history],
         "against": shown.other and shown.other.about.id,
         "changes": [each._asdict() for each in changes(shown.other.body, shown.version.body)] if shown.other else [],
     }
+    return exactly(versions.as_json(shown.version) | compared)
 
 
 @reading.api_operation(["PUT", "PATCH", "DELETE"], "/documents/{type}/{path:id}", include_in_schema=False)
@@ -121,42 +132,42 @@ def summary(draft: DocumentDraft) -> Answer:
     return {"id": draft.id, "type": draft.type, "revision": draft.revision, "saved_at": draft.saved_at}
 
 
-def described(request: HttpRequest, draft: DocumentDraft) -> Answer:
+def described(request: HttpRequest, draft: DocumentDraft) -> HttpResponse:
     problem = drafts.problem(draft, actor_of(request))
-    return summary(draft) | {"fields": loads(draft.fields), "problem": problem and str(problem)}
+    return exactly(summary(draft) | {"fields": loads(draft.fields), "problem": problem and str(problem)})
 
 
-@writing.post("/drafts", summary="Start a private draft", openapi_extra=BODY)
-def post_draft(request: HttpRequest, type: str | None = None) -> Answer:
+@writing.post("/drafts", response=DRAFT, summary="Start a private draft", openapi_extra=BODY)
+def post_draft(request: HttpRequest, type: str | None = None) -> HttpResponse:
     """With `corrects`, it begins as a copy of that version. `problem` says why it could not be published yet."""
     return described(request, drafts.start(sent_in(request, type), actor_of(request)))
 
 
-@writing.get("/drafts", summary="List your drafts")
-def get_drafts(request: HttpRequest) -> list[Answer]:
-    return list(map(summary, drafts.of_owner(actor_of(request))))
+@writing.get("/drafts", response=giving(list[schemas.ListedDraft]), summary="List your drafts")
+def get_drafts(request: HttpRequest) -> HttpResponse:
+    return exactly(list(map(summary, drafts.of_owner(actor_of(request)))))
 
 
-@writing.get("/drafts/{id}", summary="Read your draft")
-def get_draft(request: HttpRequest, id: str) -> Answer:
+@writing.get("/drafts/{id}", response=DRAFT, summary="Read your draft")
+def get_draft(request: HttpRequest, id: str) -> HttpResponse:
     return described(request, drafts.find(id, actor_of(request)))
 
 
-@writing.patch("/drafts/{id}", summary="Change your draft", openapi_extra=BODY)
-def patch_draft(request: HttpRequest, id: str, revision: int | None = None) -> Answer:
+@writing.patch("/drafts/{id}", response=DRAFT, summary="Change your draft", openapi_extra=BODY)
+def patch_draft(request: HttpRequest, id: str, revision: int | None = None) -> HttpResponse:
     """Send the fields that change; null removes one. With `revision`, a draft that was saved since is refused."""
     sent = sent_in(request, drafts.find(id, actor_of(request)).type)
     return described(request, drafts.change(id, sent, actor_of(request), revision))
 
 
-@writing.delete("/drafts/{id}", summary="Discard your draft")
+@writing.delete("/drafts/{id}", response=ERRORS | {204: None}, summary="Discard your draft")
 def delete_draft(request: HttpRequest, id: str) -> HttpResponse:
     drafts.discard(id, actor_of(request))
     return HttpResponse(status=204)
 
 
-@writing.post("/drafts/{id}/publish", summary="Publish your draft")
-def publish_draft(request: HttpRequest, id: str, revision: int | None = None) -> Answer:
+@writing.post("/drafts/{id}/publish", response=giving(schemas.Publication) | BUSY, summary="Publish your draft")
+def publish_draft(request: HttpRequest, id: str, revision: int | None = None) -> HttpResponse:
     """One that is refused is kept."""
     backlog.check()
-    return asdict(drafts.publish(id, actor_of(request), revision))
+    return exactly(asdict(drafts.publish(id, actor_of(request), revision)))

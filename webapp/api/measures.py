@@ -14,6 +14,8 @@ from webapp.pages.downloads import spreadsheet
 
 router = Router(tags=["measures"])
 
+AS_CSV = {"responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}}
+
 
 class Dates(Schema):
     start: str = Field("", alias="from", description="A date or a time, in the file's zone unless it has one.")
@@ -91,7 +93,9 @@ def get_measures(request: HttpRequest, asked: Query[Search]) -> HttpResponse:
     return exactly({"indexes": indexes, "has_more": len(hits) > asked.limit})
 
 
-@router.get("/measures/{file}/{name}", response=giving(Period), summary="Read a measure over a period")
+@router.get(
+    "/measures/{file}/{name}", response=giving(Period), summary="Read a measure over a period", openapi_extra=AS_CSV
+)
 def get_period(request: HttpRequest, file: str, name: str, asked: Query[Asked]) -> HttpResponse:
     """`name` is that of a window with `bucket`. `position` is how far into the log the answer goes."""
     live = finding.find_measure(file, name)

@@ -12,6 +12,7 @@ from orchestrator.people.accounts import ensure_user, issue_token
 from orchestrator.processes.models import Instance
 from tests.support.bank import Bank
 from tests.support.diagrams import message, process
+from tests.support.documents import RULES, publish, revenue
 from tests.support.instances import deploy
 from workers.rig import Rig
 
@@ -25,14 +26,25 @@ KNOWN = {
     "/api/instances": {"process": "order"},
     "/api/messages": {"name": "Paid"},
     "/api/events": {"type": "CardTransaction", "time": "2030-01-01T00:00:00Z", "card": "C", "terminal": "T"},
+    "/api/documents": {"type": "Revenue", "party": "p", "month": "2024-01-01", "revenue": 1},
+    "/api/drafts": {"type": "Revenue"},
+    "/api/feeds/{reader}": {"time": "2024-01-01T00:00:00Z", "symbol": "AAPL", "price": 1, "volume": 1},
 }
 RULES_PATH = {"name": "bank", "window": "history", "parameter": "large"}
 RULES_QUERY = {"key": "A", "by": "account", "from": "2020-01-01", "to": "2100-01-01", "type": [], "after": 0}
 RULES_BODY = {"version": 1}
 MODELS = {"name": "card_fraud_model", "number": 1, "version": 1}
+STORED = {
+    "/api/documents/{type}/{id}": {"type": "Revenue", "id": "r2", "against": "r1"},
+    "/api/measures/{file}/{name}": {"file": "stock_measures", "name": "measures", "key": "a", "from": "", "to": ""},
+    "/api/feeds/{reader}": {"reader": "stock_ticks"},
+}
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
+    if (known := STORED.get(case.path)) and len(str(case.path_parameters) + str(case.query)) % 4:
+        for part in filter(None, (case.path_parameters, case.query)):
+            part.update((name, known[name]) for name in known if name in part)
     if case.path.startswith("/api/rules"):
         for part, known in ((case.path_parameters, RULES_PATH), (case.query, RULES_QUERY), (case.body, RULES_BODY)):
             if isinstance(part, dict) and len(str(part)) % 4:
@@ -58,10 +70,15 @@ def address(request, casewright):
         casewright.env["DATABASE_URL"] = url
     Rig().deploy("card_fraud")
     deploy(Rig(), process("order").catch("paid", message("Paid")).end())
+    Rig().deploy("stock_measures")
+    Rig().deploy({"hub.rules.yaml": RULES})
     bank = Bank(Rig())
     bank.rig.now = clock.now()
     for amount in (5000, 6000, 7000):
         bank.deposit("A", amount)
+    bank.rig.log("StockTick", id="t", tags=["a"], price=1, volume=1, locations=["Oslo"])
+    publish(revenue(id="r1"))
+    publish(revenue(-5, id="r2", corrects="r1"))
     with casewright.serving() as (address, _):
         yield address
 
