@@ -30,6 +30,8 @@ app = Celery("casewright", fixups=[], set_as_current=False)
 app.conf.update(
     broker_url=settings.REDIS_URL,
     broker_connection_max_retries=None,
+    # A lost message is sent again anyway. And if Redis stopped before an acknowledgement, a worker would take no more.
+    broker_transport_options={"ack_emulation": False},
     task_ignore_result=True,
     task_publish_retry=False,
     worker_prefetch_multiplier=1,

@@ -1,10 +1,13 @@
+from contextlib import ExitStack, suppress
+
 import pytest
-from redis import Redis
+from redis import Redis, RedisError
 
 from orchestrator.processes import StartProcess, apply, waking
 from orchestrator.processes.models import Job
 from tests.support.diagrams import process
 from tests.support.instances import deploy
+from tests.support.servers import redis_server
 from workers import celery_app
 from workers.celery_app import News, Shift, queue_of
 from workers.handlers import Handler
@@ -57,3 +60,17 @@ def test_a_topic_whose_message_has_lain_long_is_told_again_soon_after_it_is_take
     news._tell("a", 10 + celery_app.UNSERVED_LOOK_S)
 
     assert redis.llen(queue) == 1
+
+
+def test_a_worker_can_take_more_when_redis_stops_between_a_message_and_its_acknowledgement():
+    with ExitStack() as redis:
+        channel = celery_app.app.connection_for_read(redis.enter_context(redis_server())).channel()
+        channel.basic_qos(prefetch_count=1)
+        channel.basic_publish(channel.prepare_message("news"), exchange="", routing_key="q")
+        message = channel.basic_get("q", no_ack=False)
+        assert not channel.qos.can_consume()
+
+    with suppress(RedisError):
+        message.ack()
+
+    assert channel.qos.can_consume()
