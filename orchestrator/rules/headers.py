@@ -1,12 +1,13 @@
 """The header that all documents share, and which of a type's fields it follows from."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 from bpmn.feel import Variables
 from orchestrator.rules.keys import key_in
 from orchestrator.rules.marks import MARKS
-from orchestrator.rules.periods import Period, period_in
+from orchestrator.rules.periods import Period, around, period_in
 
 DEFAULT_PHASE = "published"
 # What a party may do with the documents that concern it, or that it reports.
@@ -61,6 +62,13 @@ class Heading:
             return first
         last = period_in(fields.get(self.period[1]), self.months)
         return Period(first.first, (last or first).last)
+
+    def identifying(self, fields: Variables) -> Variables:
+        """Any day of a period stands for it, so two reports on one month are versions of one document."""
+        if self.months and type(day := fields.get(self.period[0])) is date:
+            first = around(day, self.months).first
+            return fields if first == day else fields | {self.period[0]: first}
+        return fields
 
     def body(self, fields: Variables) -> Variables:
         return {name: value for name, value in fields.items() if name not in self.marks}

@@ -17,6 +17,7 @@ from orchestrator.documents.differences import changes
 from orchestrator.documents.lanes import CURSOR_MAX
 from orchestrator.documents.models import DocumentDraft
 from orchestrator.documents.xml_documents import XmlDocuments
+from orchestrator.documents.xml_elements import looks_like_xml
 from orchestrator.streams import backlog
 from webapp.api import document_schemas as schemas
 from webapp.api.batches import Answer, Refusal, actor_of, items_in, respond
@@ -49,7 +50,7 @@ class AskedOfFeed(Asked):
 def sent_in(request: HttpRequest, type_name: str | None) -> Any:
     """One document or a list. `type_name` is for those that do not say their own."""
     writer = rights.writer(actor_of(request))
-    if not (request.content_type or "").endswith("xml"):
+    if not ((request.content_type or "").endswith("xml") or looks_like_xml(request.body[:4096])):
         body = from_json(request.body)
         typed = [{"type": type_name} | each if type_name and type(each) is dict else each for each in listed(body)]
         return typed if type(body) is list else typed[0]
