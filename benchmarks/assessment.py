@@ -8,13 +8,15 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from benchmarks.rule_workload import cpu_seconds_of
+from benchmarks.harness import (
+    CASEWRIGHT,
+    cpu_seconds_of,
+)
 from bpmn.dmn import read_decisions
 from bpmn.feel import to_json
 from orchestrator.examples import examples
 from orchestrator.examples.tax_simulator import YEARS, yearly
 
-MANAGE = Path(__file__).parents[1] / "manage.py"
 EXAMPLE = examples()["tax_monitoring"]
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -28,7 +30,7 @@ def backtest(parties: int, folder: Path) -> tuple[float, int, Counter[bool]]:
                 print(to_json(sent), file=lines)
                 documents += 1
     with (folder / "assessments.jsonl").open("w+b") as output:
-        seconds = cpu_seconds_of([sys.executable, MANAGE, "backtest", EXAMPLE, file], output)
+        seconds = cpu_seconds_of([*CASEWRIGHT, "backtest", EXAMPLE, file], output)
         output.seek(0)
         return seconds, documents, Counter(bool(json.loads(line)["anomalies"]) for line in output)
 

@@ -1,16 +1,12 @@
 """How long a designer waits: for a large diagram to be checked and deployed, and for `lint` from a cold start."""
 
-import os
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import median
 
-import django
-
 from benchmarks import verdict
+from benchmarks.harness import scratch_home
 from tests.support.cli import Casewright
 from tests.support.diagrams import after, process
 
@@ -49,15 +45,10 @@ def report(label: str, runs: list[Callable[[], object]]) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(CASEWRIGHT_HOME=folder, DJANGO_SETTINGS_MODULE="webapp.settings")
-        os.environ.pop("DATABASE_URL", None)
-        django.setup()
-        from orchestrator.database import prepare
+    with scratch_home() as home:
         from orchestrator.examples import examples
         from orchestrator.solutions import deploy, from_files
 
-        prepare()
         print(f"The median of {RUNS} runs; the target is {TARGET_S:.0f} s.")
         shapes: dict[str, Callable[[str], bytes]] = {
             "long": long,
@@ -69,7 +60,7 @@ def main() -> None:
             runs: list[Callable[[], object]] = [partial(deploy, each, topics=[]) for each in solutions]
             report(f"{ELEMENTS} elements, {name}, checked and deployed", runs)
 
-        casewright, file = Casewright(Path(folder)), examples()["card_fraud"] / "fraud_case.bpmn"
+        casewright, file = Casewright(home), examples()["card_fraud"] / "fraud_case.bpmn"
         report("lint on fraud_case.bpmn, in a new process", [partial(casewright, "lint", file)] * RUNS)
 
 

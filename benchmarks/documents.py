@@ -6,7 +6,6 @@ One process publishes and another monitors, and the time runs until the monitor 
 """
 
 import gc
-import os
 import random
 import sys
 from collections.abc import Iterator
@@ -15,14 +14,18 @@ from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from multiprocessing import Pipe, get_context
 from multiprocessing.connection import Connection
-from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import Any
 
 import django
-from django.core.management import call_command
 
-from benchmarks.rules import in_new_process, no_server, postgresql, report
+from benchmarks.harness import (
+    in_new_process,
+    no_server,
+    postgresql,
+    report,
+    scratch_home,
+)
 from orchestrator.tables.records import chunks
 from webapp.commands import GC_THRESHOLD
 
@@ -80,14 +83,10 @@ def reports(parties: list[str], chance: random.Random) -> Iterator[dict[str, Any
 
 
 def measure(url: str, count: int) -> Figures:
-    with TemporaryDirectory() as home:
-        os.environ.update(CASEWRIGHT_HOME=home, DATABASE_URL=url, DJANGO_SETTINGS_MODULE="webapp.settings")
-        set_up()
-        from orchestrator import database, solutions
+    gc.set_threshold(GC_THRESHOLD)
+    with scratch_home(url):
+        from orchestrator import solutions
 
-        if url:
-            call_command("migrate", verbosity=0)
-        database.prepare()
         solutions.deploy(solutions.find_solution(str(EXAMPLE)))
         chance = random.Random(1)
         parties = [str(number) for number in chance.sample(range(10**8, 10**9), count)]
@@ -104,14 +103,10 @@ def measure(url: str, count: int) -> Figures:
         return figures
 
 
-def set_up() -> None:
-    gc.set_threshold(GC_THRESHOLD)
-    django.setup()
-
-
 def monitor(publisher: Connection) -> None:
     """Each time that it is asked, it gets to the log's end, and answers with the CPU time that it has used."""
-    set_up()
+    gc.set_threshold(GC_THRESHOLD)
+    django.setup()
     from workers.monitoring import passing_watchers
 
     with passing_watchers() as watchers:

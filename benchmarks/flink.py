@@ -10,7 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
-from benchmarks.rule_workload import cpu_seconds_of
+from benchmarks.harness import (
+    cpu_seconds_of,
+)
 from workers.training.cluster import find_java
 
 VERSION = "2.3.0"

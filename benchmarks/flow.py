@@ -13,6 +13,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks import verdict
+from benchmarks.harness import (
+    CASEWRIGHT,
+    peak_mb,
+)
 from orchestrator.examples.card_simulator import simulate
 
 # Long enough to fill the longest window.
@@ -31,11 +35,10 @@ def write_transactions(file: Path) -> None:
 def measure(home: Path, arguments: list[str]) -> None:
     env = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
     env["CASEWRIGHT_HOME"] = str(home)
-    casewright = str(Path(sys.executable).with_name("casewright"))
-    subprocess.run([casewright, "deploy", "card_fraud"], env=env, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*CASEWRIGHT, "deploy", "card_fraud"], env=env, check=True, stdout=subprocess.DEVNULL)
 
     began = time.perf_counter()
-    ingest = subprocess.Popen([casewright, "ingest", *arguments, "--wait"], env=env, stdout=subprocess.PIPE, text=True)
+    ingest = subprocess.Popen([*CASEWRIGHT, "ingest", *arguments, "--wait"], env=env, stdout=subprocess.PIPE, text=True)
     _, status, usage = os.wait4(ingest.pid, 0)
     wall_s = time.perf_counter() - began
     assert ingest.stdout
@@ -44,7 +47,7 @@ def measure(home: Path, arguments: list[str]) -> None:
         sys.exit("not every transaction got its decision")
 
     count = int(summary.partition("instances: ")[2].split()[0].replace(",", ""))
-    memory_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    memory_mb = peak_mb(usage)
     for what, rate in (("second", count / wall_s), ("CPU-second", count / (usage.ru_utime + usage.ru_stime))):
         print(f"Transactions per {what}: {rate:,.0f}, target {RATE_TARGET:,}: {verdict(rate >= RATE_TARGET)}")
     print(f"Peak memory in MB: {memory_mb:,.0f}, target {MEMORY_MB_TARGET:,}: {verdict(memory_mb < MEMORY_MB_TARGET)}")

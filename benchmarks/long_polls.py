@@ -1,9 +1,6 @@
 """What idle long polls cost other requests: `python -m benchmarks.long_polls`. It uses DATABASE_URL if that is set."""
 
-import os
-import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,6 +10,7 @@ from statistics import median
 import httpx
 
 from benchmarks import verdict
+from tests.support.cli import Casewright
 
 POLLS = 50
 POLL_MS = 5000
@@ -31,24 +29,15 @@ DIAGRAM = """<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"
 
 @contextmanager
 def served() -> Iterator[httpx.Client]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as home:
-        program, env = [sys.executable, "manage.py"], os.environ | {"CASEWRIGHT_HOME": home}
-        token = subprocess.check_output([*program, "token", "bench", "--role", "service"], env=env, text=True).strip()
-        with subprocess.Popen([*program, "serve", "--port", str(port)], env=env, stdout=subprocess.PIPE) as server:
-            try:
-                assert server.stdout and server.stdout.readline(), "the server did not start"
-                with httpx.Client(
-                    base_url=f"http://127.0.0.1:{port}/engine-rest/",
-                    headers={"Authorization": f"Bearer {token}"},
-                    transport=httpx.HTTPTransport(retries=5),
-                    timeout=60,
-                    trust_env=False,
-                ) as client:
-                    yield client
-            finally:
-                server.terminate()
+        casewright = Casewright(home)
+        token = casewright("token", "bench", "--role", "service").stdout.strip()
+        with casewright.serving(stdout=subprocess.DEVNULL) as (address, _):
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.Client(
+                base_url=f"{address}/engine-rest/", headers=headers, timeout=60, trust_env=False
+            ) as client:
+                yield client
 
 
 def start_ms(client: httpx.Client) -> float:

@@ -2,10 +2,12 @@
 
 import csv
 import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.harness import (
+    CASEWRIGHT,
+)
 from orchestrator.examples.reactive_simulator import FEATURES, simulated
 from workers.reactive_fraud.scoring import SHIPPED_MODEL
 
@@ -22,8 +24,7 @@ def main() -> None:
             for number in range(ROWS):
                 features, is_fraud = simulated(f"training-{number}")
                 writer.writerow({**features, "fraud": int(is_fraud)})
-        casewright = Path(sys.executable).with_name("casewright")
-        subprocess.run([casewright, "train", table, "--out", SHIPPED_MODEL, *OPTIONS], check=True)
+        subprocess.run([*CASEWRIGHT, "train", table, "--out", SHIPPED_MODEL, *OPTIONS], check=True)
 
 
 if __name__ == "__main__":

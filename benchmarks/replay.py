@@ -4,19 +4,20 @@ They come in hour by hour with their late labels, and handlers judge the cases i
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 
-import django
-
 from benchmarks import verdict
+from benchmarks.harness import (
+    CASEWRIGHT,
+    peak_mb,
+    scratch_home,
+)
 from orchestrator.examples import examples
 from orchestrator.examples.card_simulator import simulate
 
@@ -26,13 +27,11 @@ RATE_TARGET = 2000
 
 
 def record(days: int) -> None:
-    from orchestrator.database import prepare
     from orchestrator.events import event_types
     from orchestrator.rules.labels import label_event
     from workers.demo_traffic import judge_cases, log_all
     from workers.rig import running_rig
 
-    prepare()
     with running_rig() as rig:
         rig.now = START
         rig.deploy("card_fraud")
@@ -52,7 +51,7 @@ def record(days: int) -> None:
 def measure(folder: Path) -> None:
     table = (examples()["card_fraud"] / "card_decision.dmn").read_text().replace("0.5", "0.3")
     (draft := folder / "card_decision.dmn").write_text(table)
-    command = [str(Path(sys.executable).with_name("casewright")), "replay", str(draft), "--json"]
+    command = [*CASEWRIGHT, "replay", str(draft), "--json"]
     began = time.perf_counter()
     report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     wall_s, usage = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -64,18 +63,13 @@ def measure(folder: Path) -> None:
         f"Transactions per second, with the start: {rate:,.0f}, target {RATE_TARGET:,}: {verdict(rate >= RATE_TARGET)}"
     )
     print(f"Transactions per CPU-second, of both processes: {count / (usage.ru_utime + usage.ru_stime):,.0f}")
-    memory_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"Peak memory of the larger process in MB: {memory_mb:,.0f}")
+    print(f"Peak memory of the larger process in MB: {peak_mb(usage):,.0f}")
 
 
 def main(days: int = DAYS) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("DATABASE_URL", "REDIS_URL"):
-            os.environ.pop(name, None)
-        os.environ.update(CASEWRIGHT_HOME=folder, DJANGO_SETTINGS_MODULE="webapp.settings")
-        django.setup()
+    with scratch_home() as home:
         record(days)
-        measure(Path(folder))
+        measure(home)
 
 
 if __name__ == "__main__":

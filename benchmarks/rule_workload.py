@@ -1,13 +1,11 @@
 """The workload for rules: card payments, with a count and a sum over 1, 7 and 30 days, and one pattern."""
 
 import csv
-import os
 import random
-import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 START = datetime(2024, 1, 1)  # noqa: DTZ001
 PAYMENTS_PER_CARD, DAYS = 100, 90
@@ -58,12 +56,3 @@ def write_csv(path: Path, events: Iterable[dict[str, Any]]) -> Path:
         writer.writeheader()
         writer.writerows(events)
     return path
-
-
-def cpu_seconds_of(command: Sequence[str | Path], output: IO[bytes] | None = None) -> float:
-    before = os.times()
-    done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system

@@ -6,42 +6,35 @@ The parts are backtest, monitor and memory. With the full million events, each t
 import gc
 import json
 import os
-import resource
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
-from multiprocessing import get_context
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
-from typing import Any, TypeVar
+from typing import Any
 
-import django
-from django.core.management import call_command
-
-from benchmarks import verdict
 from benchmarks.flink import run_flink
-from benchmarks.rule_workload import RULES, cpu_seconds_of, payments, write_csv
+from benchmarks.harness import (
+    CASEWRIGHT,
+    cpu_seconds_of,
+    in_new_process,
+    no_server,
+    peak_mb,
+    postgresql,
+    report,
+    scratch_home,
+)
+from benchmarks.rule_workload import RULES, payments, write_csv
 from orchestrator.rules import Event, read_rules
 from orchestrator.rules.cache import ENTRY_BYTES
 from orchestrator.rules.replay import Backtest, Replay
 from orchestrator.tables.records import chunks
-from tests.support import servers
 from webapp.commands import GC_THRESHOLD
 
-T = TypeVar("T")
-MANAGE = Path(__file__).parents[1] / "manage.py"
 FILE = read_rules("payments.rules.yaml", RULES)
 CACHE_ENTRIES = 250_000
 MB = 2**20
-
-
-def report(what: str, figure: float, least: float | None = None, most: float | None = None) -> None:
-    target = f", target at least {least:,}: {verdict(figure >= least)}" if least else ""
-    target += f", target at most {most:,}: {verdict(figure <= most)}" if most else ""
-    print(f"{what}: {figure:,.{0 if figure > 100 else 2}f}{target}", flush=True)
 
 
 def backtest(count: int) -> None:
@@ -66,7 +59,7 @@ def backtest(count: int) -> None:
 def run_command(file: Path) -> tuple[float, Counter[str]]:
     (rules := file.with_name("payments.rules.yaml")).write_bytes(RULES)
     with file.with_suffix(".jsonl").open("w+b") as output:
-        seconds = cpu_seconds_of([sys.executable, MANAGE, "backtest", rules, file], output)
+        seconds = cpu_seconds_of([*CASEWRIGHT, "backtest", rules, file], output)
         output.seek(0)
         return seconds, Counter(json.loads(line)["type"] for line in output)
 
@@ -110,37 +103,16 @@ def memory(count: int) -> None:
     report("Its events per second, each on a key that is not cached", count / seconds)
 
 
-@contextmanager
-def no_server() -> Iterator[str]:
-    yield ""
-
-
-@contextmanager
-def postgresql() -> Iterator[str]:
-    with servers.postgresql(durable=True) as server:
-        yield f"{server.url}/postgres"
-
-
-def in_new_process(function: Callable[..., T], *arguments: object) -> T:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def follow_log(url: str, count: int, cards: int, cache_entries: int = 0) -> tuple[float, float, float, float]:
     """Seconds to log the events. Then the monitor's seconds, its CPU-seconds, and the MB that it grew by."""
     gc.set_threshold(GC_THRESHOLD)
-    with TemporaryDirectory() as home:
-        os.environ.update(CASEWRIGHT_HOME=home, DATABASE_URL=url, DJANGO_SETTINGS_MODULE="webapp.settings")
-        os.environ.update({"CASEWRIGHT_LIMIT_WINDOW_ENTRIES": str(cache_entries)} if cache_entries else {})
-        django.setup()
-        from orchestrator import database, events, solutions
+    os.environ.update({"CASEWRIGHT_LIMIT_WINDOW_ENTRIES": str(cache_entries)} if cache_entries else {})
+    with scratch_home(url):
+        from orchestrator import events, solutions
         from orchestrator.monitors.models import Monitor
         from orchestrator.people.actors import SYSTEM
         from workers.monitoring import passing_watchers
 
-        if url:
-            call_command("migrate", verbosity=0)
-        database.prepare()
         solutions.deploy(solutions.Solution("payments", {"payments.rules.yaml": RULES}), SYSTEM)
         logging_s = 0.0
         for batch in chunks(payments(count, cards), 1000):
@@ -154,10 +126,6 @@ def follow_log(url: str, count: int, cards: int, cache_entries: int = 0) -> tupl
         if Monitor.objects.get().position < count:
             raise RuntimeError("the monitor did not get through the log")
         return logging_s, perf_counter() - began, process_time() - began_cpu, peak_mb() - before_mb
-
-
-def peak_mb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """A throw-away event log under the example's rule file, for scripts that push transactions through it."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from importlib.resources import files
-from itertools import islice
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import django
-
+from benchmarks.harness import (
+    scratch_home,
+)
 from bpmn.errors import Rejection
 from orchestrator.rules import label_event, read_rules
+from orchestrator.tables.records import chunks
 
 RULES_FILE = files("orchestrator.examples") / "card_fraud" / "card_fraud.rules.yaml"
 RULES = read_rules(RULES_FILE.name, RULES_FILE.read_bytes())
@@ -26,12 +25,9 @@ Item = tuple[dict[str, Any], bool | None]
 @contextmanager
 def scratch_log() -> Iterator[int]:
     """Sets Django up, so a process can do this once. Yields the deployment."""
-    with TemporaryDirectory() as home:
-        os.environ.update(CASEWRIGHT_HOME=home, DATABASE_URL="", DJANGO_SETTINGS_MODULE="webapp.settings")
-        django.setup()
-        from orchestrator import catalog, database, events
+    with scratch_home():
+        from orchestrator import catalog, events
 
-        database.prepare()
         artifact = catalog.Artifact("rules", "card_fraud", "card_fraud", RULES_FILE.name, RULES_FILE.read_bytes())
         deployment = catalog.store("card_fraud", [artifact]).deployment.id
         events.index_keys(RULES)
@@ -49,9 +45,7 @@ def with_labels(transactions: Iterable[Item], delay: timedelta) -> Iterator[Item
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH)):
-        yield batch
+    return chunks(items, BATCH)
 
 
 def log(batch: list[Item]) -> dict[int, bool]:

@@ -12,19 +12,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
-from pathlib import Path
 
 import duckdb
 import psutil
 
 from benchmarks import verdict
+from benchmarks.harness import (
+    CASEWRIGHT,
+    childrens_cpu_s,
+)
 from benchmarks.scratch_log import BATCH, Item, batches, log, scratch_log, with_labels
 from orchestrator.examples.card_simulator import simulate
 
 ROWS, CARDS, TERMINALS = 1_754_155, 5000, 10_000
 SECONDS_MAX, BYTES_MAX = 180, 2e9
 LABEL_DELAY = timedelta(days=7)
-MANAGE = Path(__file__).parent.parent / "manage.py"
 
 
 def handbook(file: str) -> Iterator[Item]:
@@ -38,7 +40,7 @@ def handbook(file: str) -> Iterator[Item]:
 
 def measured(command: list[str]) -> tuple[float, float, int]:
     """Seconds, CPU seconds, and the most memory that the process and its children held together."""
-    started, before, peak = time.perf_counter(), os.times(), 0
+    started, before_s, peak = time.perf_counter(), childrens_cpu_s(), 0
     with subprocess.Popen(command) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -47,9 +49,7 @@ def measured(command: list[str]) -> tuple[float, float, int]:
             time.sleep(0.1)
     if process.returncode:
         sys.exit(process.returncode)
-    after = os.times()
-    cpu_s = after.children_user + after.children_system - before.children_user - before.children_system
-    return time.perf_counter() - started, cpu_s, peak
+    return time.perf_counter() - started, childrens_cpu_s() - before_s, peak
 
 
 def main() -> None:
@@ -66,7 +66,7 @@ def main() -> None:
         # The last week has no labels yet. With no maturity it is in the set all the same.
         export = ["--export", f"{os.environ['CASEWRIGHT_HOME']}/set.parquet", "--maturity", "P0D"]
         now = ["--known-by", datetime.now(UTC).isoformat()]
-        seconds, cpu_s, peak = measured([sys.executable, str(MANAGE), "train", "card_fraud", *export, *now])
+        seconds, cpu_s, peak = measured([*CASEWRIGHT, "train", "card_fraud", *export, *now])
     print(f"{seconds:.1f} s, {cpu_s:.1f} s of CPU ({cpu_s / options.rows * 1e6:.0f} µs a row), {peak / 1e9:.2f} GB")
     if options.rows == ROWS:
         print(f"Within {SECONDS_MAX} s: {verdict(seconds <= SECONDS_MAX)}. Within 2 GB: {verdict(peak <= BYTES_MAX)}.")
