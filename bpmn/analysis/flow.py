@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bpmn.analysis.graph import first_inside, next_to, reach
 from bpmn.diagram import Element, Process
-from bpmn.diagram.model import Link
+from bpmn.diagram.model import Flow, Link
 from bpmn.diagram.nodes import ACTIVITIES
 from bpmn.engine.surgery.finishing import deadlocks
 from bpmn.errors import Finding
@@ -15,7 +15,7 @@ Fault = tuple[Element, str]
 def flow_faults(file: str, process: Process) -> Iterator[Finding]:
     scopes = [process.body, *(element for element in process.elements.values() if element.children)]
     faults = [fault for scope in scopes for fault in _unreached(scope, process)]
-    faults += [(element, fault) for element in process.elements.values() if (fault := _choice_fault(element))]
+    faults += [(each, fault) for each in process.elements.values() if (fault := _choice_fault(each, process))]
     faults += [(join, f"{fault}; {_join_remedy(join)}") for join, fault in deadlocks(process)]
     return (Finding(file, message, element.id, element.line) for element, message in faults)
 
@@ -41,14 +41,19 @@ def _way_in(element: Element) -> str:
     return "draw a flow to it"
 
 
-def _choice_fault(element: Element) -> str | None:
+def _choice_fault(element: Element, process: Process) -> str | None:
+    def told(flow: Flow) -> str:
+        """A modeler makes up the ids of flows, and does not show them."""
+        target = process.elements[flow.target].name
+        return f"{flow.id} (to {target})" if target else flow.id
+
     flows = [flow for flow in element.outgoing if flow.id != element.default]
     default = [flow for flow in element.outgoing if flow.id == element.default]
     if element.kind == "exclusiveGateway":
         always = next((flow for flow in flows if flow.condition is None), None)
         if always and (hidden := flows[flows.index(always) + 1 :] + default):
-            never = ", ".join(flow.id for flow in hidden[:5])
-            return f"the flow {always.id} has no condition, so it is taken instead of {never}; give it one"
+            never = ", ".join(map(told, hidden[:5]))
+            return f"the flow {told(always)} has no condition, so it is taken instead of {never}; give it one"
     elif element.kind in ACTIVITIES and len(element.outgoing) == 1 and flows and flows[0].condition:
         return f"its only flow, {flows[0].id}, has a condition, and false raises an incident; add a default flow"
     return None

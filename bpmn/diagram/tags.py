@@ -28,6 +28,16 @@ PREFIXES = {
 }
 # SpiffArena gives a loop's input and output item one id when they have one name.
 NOT_REFERRED_TO = ("inputDataItem", "outputDataItem")
+# What a modeler's panel calls the attributes that it leaves empty at first.
+PANEL_FIELDS = {
+    ("zeebe:calledDecision", "decisionId"): "Decision ID",
+    ("zeebe:calledDecision", "resultVariable"): "Result variable",
+    ("zeebe:calledElement", "processId"): "Process ID",
+    ("zeebe:loopCharacteristics", "inputCollection"): "Input collection",
+    ("zeebe:loopCharacteristics", "outputElement"): "Output element",
+    ("zeebe:script", "expression"): "FEEL expression",
+    ("zeebe:taskDefinition", "type"): "Job type",
+}
 
 
 class Refusal(Exception):
@@ -99,6 +109,8 @@ class Tag:
     def need(self, name: str) -> str:
         if value := self.get(name):
             return value
+        if field := PANEL_FIELDS.get((self.kind, name)):
+            raise Refusal(self, f"its {field} is empty; fill it in ({name} on {self.kind})")
         raise Refusal(self, f"{self.kind} needs the attribute {name}; add it")
 
     def properties(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from orchestrator.cases.case import Case
 PROPERTY = "casewright:facts"
 FACTS_SHOWN = 30
 TABLES_SHOWN, ROWS_SHOWN, COLUMNS_SHOWN = 3, 50, 6
+ENVELOPE = ("id", "type", "position")
 SHOWN_AS_WHY = ("score", "reasons", "because", "causes", "rule", "model_version", "features")
 
 
@@ -24,7 +25,7 @@ def facts_of(case: Case) -> list[tuple[str, Value]]:
             (label or path.replace(".", " "), dig(case.variables, tuple(path.split(".")))) for path, _, label in named
         ]
     else:
-        found = list(islice(flattened(unexplained(case)), FACTS_SHOWN))
+        found = list(islice(plain_facts(unexplained(case)), FACTS_SHOWN))
     return [(label, value) for label, value in found if value not in EMPTY]
 
 
@@ -32,6 +33,16 @@ def unexplained(case: Case) -> Variables:
     # The message that brings an alert also leaves its event behind.
     hidden = (*SHOWN_AS_WHY, "event") if case.alerts else SHOWN_AS_WHY if case.main_alert else ()
     return {name: value for name, value in case.other_variables.items() if name not in hidden}
+
+
+def plain_facts(variables: Variables) -> Iterator[tuple[str, Value]]:
+    """The event that began a case, and its features, are the case's own facts, so they get no prefix."""
+    for name, value in variables.items():
+        if name == "event" and isinstance(value, dict) and value.keys() >= set(ENVELOPE):
+            yield str(value["type"]), value["id"]
+            yield from flattened({field: each for field, each in value.items() if field not in ENVELOPE})
+        else:
+            yield from flattened(value if name == "features" and isinstance(value, dict) else {name: value})
 
 
 def flattened(variables: Variables, within: str = "") -> Iterator[tuple[str, Value]]:

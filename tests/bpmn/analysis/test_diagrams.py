@@ -104,9 +104,9 @@ def test_what_only_an_event_starts_is_reachable():
 
 
 def test_a_flow_without_a_condition_hides_those_after_it():
-    diagram = process("p").exclusive("choose").task("yes").end().at("choose").when("=a").task("no").end()
+    diagram = process("p").exclusive("choose").task("yes").end().at("choose").when("=a").task("no", name="Refuse").end()
 
-    assert "taken instead of choose-no" in warnings(diagram)["choose"]
+    assert "taken instead of choose-no (to Refuse)" in warnings(diagram)["choose"]
 
 
 def branches(split, join, width=2):

@@ -56,6 +56,7 @@ def test_a_process_lists_its_elements_starts_and_references():
         (p().catch("x", d.timer(cycle="61 * * * *")), "x", "expected a cycle"),
         (d.process("p", d.timer("=wait")), "start", "no variables yet"),
         (p().catch("x", None), "x", "event definition"),
+        (p().add("businessRuleTask", "x", extensions=d.tag("zeebe:calledDecision")), "x", "Decision ID is empty"),
         (p().catch("x", d.error("e")), "x", "does not allow errorEventDefinition"),
         (p().throw("x", d.link("lost")), "x", "catches 'lost'"),
         (p().end("x", d.CANCEL), "x", "inside a transaction"),

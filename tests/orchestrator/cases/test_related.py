@@ -54,6 +54,16 @@ def test_facts_are_those_that_the_process_names_or_else_all(rig):
     assert [(table.name, table.columns) for table in facts.tables_of(everything)] == [("lines", ["sum", "tax"])]
 
 
+def test_an_event_and_its_features_are_facts_under_their_own_names(rig):
+    rig.deploy(assessment())
+    event = {"id": "C-1", "type": "Claim", "position": 5, "policy": "P-7"}
+    rig.start("assessment", "claim", event=event, features={"claims": 3})
+    rig.start("assessment", "party", event={"type": "Wedding"})
+
+    found = [dict(facts.facts_of(open_case(task_of(subject), ANN))) for subject in ("claim", "party")]
+    assert found == [{"Claim": "C-1", "policy": "P-7", "claims": 3}, {"event type": "Wedding"}]
+
+
 def test_what_a_customer_chose_is_not_an_earlier_cases_outcome(rig):
     pat = ensure_user("pat", [Role.PARTY]).actor
     rig.deploy(assessment())

@@ -67,7 +67,6 @@ def test_a_table_a_form_and_a_calendar_are_edited_and_the_rest_stays_as_it_was(v
 
     opened(page, draft, "fraud_review.form")
     page.locator(".fjs-element[data-id=verdict]").click()
-    page.locator(".bio-properties-panel-group-header", has_text="General").click()
     with saving(page):
         page.get_by_label("Field label").fill("Your verdict")
         page.get_by_label("Field label").blur()

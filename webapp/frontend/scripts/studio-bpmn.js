@@ -15,7 +15,12 @@ const DIALECTS = {
   8: { moddleExtensions: { zeebe }, modules: [panel.ZeebePropertiesProviderModule, CloudElementTemplatesPropertiesProviderModule, zeebeBehaviors] },
   7: { moddleExtensions: { camunda }, modules: [panel.CamundaPlatformPropertiesProviderModule, ElementTemplatesPropertiesProviderModule, camundaBehaviors] },
 };
-const OPEN_GROUPS = { general: { open: true }, "ElementTemplates__CustomProperties-casewright": { open: true } };
+// The groups of the panel that hold what an element cannot run without.
+const NEEDED = [
+  "general", "message", "timer", "signal", "error", "condition", "taskDefinition", "script", "calledDecision", "calledElement", "form",
+  "ElementTemplates__CustomProperties-casewright",
+];
+const OPEN_GROUPS = Object.fromEntries(NEEDED.map((id) => [id, { open: true }]));
 
 edit(async (changed) => {
   const { moddleExtensions, modules = [] } = DIALECTS[setup.camunda] ?? {};

@@ -3,8 +3,12 @@ import { FormEditor } from "@bpmn-io/form-js-editor";
 import "../styles/studio/form.css";
 import { edit, setup, surface } from "./studio/editing.js";
 
+const LAST = 1;
+const withGeneralOpen = (groups) => groups.map((group) => (group.id === "general" ? { ...group, shouldOpen: true } : group));
+
 edit(async (changed) => {
   const editor = new FormEditor({ container: surface });
+  editor.get("propertiesPanel").registerProvider({ getGroups: () => withGeneralOpen }, LAST);
   await editor.importSchema(JSON.parse(setup.text));
   editor.on("commandStack.changed", changed);
   const fields = () => editor.get("formFieldRegistry").getAll();
