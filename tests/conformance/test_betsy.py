@@ -15,7 +15,7 @@ from tests.support.programs import ROOT, shared
 CAMUNDA = "{http://camunda.org/schema/1.0/bpmn}"
 EXPRESSIONS = ("conditionExpression", "condition", "loopCondition", "completionCondition", "activationCondition")
 SLOW_SCRIPTS = ("WAIT_TEN_SECONDS", "CREATE_TIMESTAMP_LOG_1", "CREATE_TIMESTAMP_LOG_2")
-# Each is explained in docs/bpmn.md.
+# Each is explained in docs/reference/processes/bpmn.md.
 DIFFERENT = {
     "AdHocSubProcess_Parallel",
     "AdHocSubProcess_Sequential",
@@ -163,5 +163,5 @@ def test_all_but_the_documented_cases_give_betsys_trace():
     assert {feature for feature, *_ in failed} == DIFFERENT, "\n".join(map(str, failed))
     assert len(cases) == 210
     assert len(failed) <= 10
-    manual = (ROOT / "docs/bpmn.md").read_text()
+    manual = (ROOT / "docs/reference/processes/bpmn.md").read_text()
     assert all(feature in manual for feature in DIFFERENT)

@@ -1,4 +1,4 @@
-"""Backup, restore, moving between databases, and upgrading, each as docs/operations.md tells it."""
+"""Backup, restore, moving between databases, and upgrading, each as docs/operations/production.md tells it."""
 
 import sqlite3
 from contextlib import closing
