@@ -1,16 +1,16 @@
 """How far a version's inputs and scores have moved, as the population stability index (PSI), and what is missing."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache, partial
 from math import sqrt
 from typing import Literal
 
 import numpy as np
 from django.conf import settings
 from django.db.models import Max
-from django.db.models.fields.json import KeyTransform
 from msgspec import convert
 
 from orchestrator import catalog, clock
@@ -25,6 +25,7 @@ WINDOW = timedelta(days=7)
 ROWS_MIN = 200
 # In standard deviations of what chance alone gives. Many inputs are looked at many times a day.
 MARGIN = 5
+DAYS_AT_ONCE = 60
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Drift:
     """What is left of it after the most that samples of this size would give by chance. The limit applies to this."""
     past_limit: bool
     against: Literal["training", "period"]
+    reference: Days | None
+    """The period that it is compared with, if that has begun."""
     bins: Profile | None
     expected: list[int]
     found: list[int]
@@ -51,8 +54,6 @@ class Drift:
 @dataclass(frozen=True)
 class DriftReport:
     period: Days
-    reference: Days
-    """For what is not compared with training."""
     rows: int
     limit: float
     inputs: list[Drift]
@@ -66,22 +67,26 @@ class DriftReport:
 
 def drift_of(version: ModelVersion, days: Days = ALWAYS, reference: Days | None = None) -> DriftReport:
     """By default its last week against its training data, or against its first week where the card has no profile."""
-    first, last = _first_full_week(version), _last_day(version)
+    last = _last_day(version)
     days = Days(_shifted(last, -1), last) if days == ALWAYS else days
-    training = trained_on(version) if version.card else {}
-    earlier = reference or Days(first, _shifted(first, 1))
-    recent, before = _tallies(version, days), _tallies(version, earlier)
-    # A first week says nothing about itself.
-    is_later = reference is not None or (days.first or first) > _shifted(first, 1)
-    after_first_week = recent if is_later else [tally for tally in recent if date_of(tally.day) > _shifted(first, 1)]
-    watch = Watch.objects.filter(version=version).first() or Watch()
+    model, profiles = catalog.model_of(version), trained_on(version) if version.card else {}
+    training = {} if reference else profiles
+    recent, watch = _tallies(version, days), Watch.objects.filter(version=version).first() or Watch()
     bins, rows = convert(watch.bins, dict[str, Profile]), sum(tally.rows for tally in recent)
-    model = catalog.model_of(version)
+    first_weeks = {} if reference else _first_full_weeks(version, bins.keys() - training.keys())
+    tallies_in = cache(partial(_tallies, version))
 
     def drift(name: str) -> Drift:
-        profile = training.get(name) if reference is None else None
-        compared = recent if profile else after_first_week
-        expected, found = [*profile.counts, profile.missing] if profile else _sum(before, name), _sum(compared, name)
+        profile, earlier = training.get(name), reference or first_weeks.get(name)
+        if profile:
+            expected, compared = [*profile.counts, profile.missing], recent
+        elif earlier:
+            # A first week says nothing about itself.
+            compared = [tally for tally in recent if reference or date_of(tally.day) > (earlier.last or date.max)]
+            expected = _sum(tallies_in(earlier), name)
+        else:
+            expected, compared = [], []
+        found = _sum(compared, name)
         psi, beyond_chance = stability(expected, found)
         # An input such as `weekend` differs from its training on every single day.
         is_judged = len({tally.day for tally in compared}) >= WINDOW.days or np.count_nonzero(expected) != 2
@@ -95,15 +100,16 @@ def drift_of(version: ModelVersion, days: Days = ALWAYS, reference: Days | None 
             beyond_chance=beyond_chance,
             past_limit=beyond_chance > limit(),
             against="training" if profile else "period",
+            reference=earlier,
             bins=bins.get(name),
             expected=expected,
             found=found,
             missing=missing,
             missing_rate=missing / rows if rows else None,
-            trained_to_miss=training[name].missing > 0 if name in training else model.trained_to_miss.get(name),
+            trained_to_miss=profiles[name].missing > 0 if name in profiles else model.trained_to_miss.get(name),
         )
 
-    return DriftReport(days, earlier, rows, limit(), [drift(name) for name in model.inputs], drift(SCORE))
+    return DriftReport(days, rows, limit(), [drift(name) for name in model.inputs], drift(SCORE))
 
 
 def limit() -> float:
@@ -131,18 +137,22 @@ def _last_day(version: ModelVersion) -> date:
     return today if last is None else date_of(last)
 
 
-def _first_full_week(version: ModelVersion) -> date:
-    """The day that begins the first week with enough in its bins to be a reference."""
-    week: deque[tuple[int, int]] = deque()
-    tallies = tallies_of(version, ALWAYS).annotate(binned=KeyTransform(SCORE, "counts")).order_by("day")
-    for day, counts in tallies.values_list("day", "binned"):
-        if counts:
-            week.append((day, sum(counts)))
-            while week[0][0] <= day - WINDOW.days:
-                week.popleft()
-            if sum(rows for _, rows in week) >= ROWS_MIN:
-                return date_of(week[0][0])
-    return clock.now().date()
+def _first_full_weeks(version: ModelVersion, names: Collection[str]) -> dict[str, Days]:
+    """For each, the first with enough in its bins to be a reference."""
+    weeks: dict[str, deque[tuple[int, int]]] = {name: deque() for name in names}
+    tallies = tallies_of(version, ALWAYS).order_by("day", "rival").values_list("day", "counts")
+    found: dict[str, Days] = {}
+    done = 0
+    while len(found) < len(weeks) and (some := tallies[done : done + DAYS_AT_ONCE]):
+        done += DAYS_AT_ONCE
+        for day, counts in some:
+            for name in (weeks.keys() - found.keys()) & counts.keys():
+                (week := weeks[name]).append((day, sum(counts[name])))
+                while week[0][0] <= day - WINDOW.days:
+                    week.popleft()
+                if sum(rows for _, rows in week) >= ROWS_MIN:
+                    found[name] = Days(first := date_of(week[0][0]), _shifted(first, 1))
+    return found
 
 
 def _shifted(day: date, way: int) -> date:

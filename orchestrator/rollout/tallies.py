@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -9,20 +10,23 @@ from django.db.models import Q, Sum
 from msgspec import convert, to_builtins
 from numpy.typing import NDArray
 
+from bpmn.errors import Rejection
 from orchestrator import catalog, clock
 from orchestrator.catalog.models import ModelVersion
+from orchestrator.learning.filling import full_from_us
+from orchestrator.learning.recipes import deployed_recipe
 from orchestrator.mojo.archive import Floats
 from orchestrator.processes.writes import storable
 from orchestrator.rollout import histograms, shadows
 from orchestrator.rollout.models import ScoreTally, Watch
-from orchestrator.rules.times import DAY_US
+from orchestrator.rules.times import BEGINNING_US, DAY_US
 from orchestrator.scoring.cards import card_of
 from orchestrator.scoring.models import Score
-from orchestrator.scoring.profiles import Profile, counts_in, level_names, profile_of, profiles_of
+from orchestrator.scoring.profiles import Profile, counts_in, level_names, profile_of
 
 # Among the inputs, as its drift is found in the same way.
 SCORE = "(score)"
-# A version with no training profile takes its bins from this many scores.
+# A version with no training profile takes its bins from this many scores, once its windows are full.
 ROWS_FOR_BINS = 500
 
 Places = NDArray[np.intp]
@@ -89,7 +93,7 @@ def add_scores(batch: Batch, side: Side, run: shadows.Run) -> None:
         watch.error, watch.failed_at = storable(run.error[:500]), clock.now()
         watch.save(update_fields=["error", "failed_at"])
     model = None if run.matrix is None else catalog.model_of(side.version)
-    bins = bins_of(side.version, watch, len(side.at)) if model else {}
+    bins = bins_of(side.version, watch, batch.time_us[side.at]) if model else {}
     for tally, among in side.tallies(batch):
         done = among[run.done[among]]
         if not side.decides:
@@ -106,8 +110,8 @@ def add_scores(batch: Batch, side: Side, run: shadows.Run) -> None:
         _add(tally, edges, histograms.of_scores(edges, scores, side.rival_scores[at]) + _labels(batch, side, at, edges))
         for name, values in (*zip(model.inputs, run.matrix[done].T, strict=True), (SCORE, scores)):
             tally.missing[name] = tally.missing.get(name, 0) + (missing := int(np.isnan(values).sum()))
-            if name in bins:
-                counts = np.append(counts_in(bins[name], values, level_names(model, name)), missing)
+            if name in bins and times[0] >= bins[name][1]:
+                counts = np.append(counts_in(bins[name][0], values, level_names(model, name)), missing)
                 tally.counts[name] = (counts + tally.counts.get(name, 0)).tolist()
 
 
@@ -135,27 +139,49 @@ def trained_on(version: ModelVersion) -> dict[str, Profile]:
     return card.inputs | ({SCORE: card.scores} if card.scores else {})
 
 
-def bins_of(version: ModelVersion, watch: Watch, new_rows: int) -> dict[str, Profile]:
-    tallies = ScoreTally.objects.filter(version=version)
+def bins_of(version: ModelVersion, watch: Watch, times_us: NDArray[np.int64]) -> dict[str, tuple[Profile, int]]:
+    """Each with the time from which scores count in it. `times_us` are those of the scores that are being added."""
     before = convert(watch.bins, dict[str, Profile])
     # Only a registered card can have profiles.
     bins = before | (trained_on(version) if version.card else {})
     if any(bins[name] != profile for name, profile in before.items()):
-        tallies.update(counts={})
-    is_lacking = len(bins) <= len(catalog.model_of(version).inputs)
-    if is_lacking and new_rows + (tallies.aggregate(rows=Sum("rows"))["rows"] or 0) >= ROWS_FOR_BINS:
-        bins = _profiles_so_far(version) | bins
+        ScoreTally.objects.filter(version=version).update(counts={})
+    lacking = [name for name in (*catalog.model_of(version).inputs, SCORE) if name not in bins]
+    ready = _ready_for_bins(version, lacking, times_us) if lacking else {}
+    if ready:
+        bins |= _profiles_so_far(version, ready)
     if bins != before:
         watch.bins = to_builtins(bins)
         watch.save(update_fields=["bins"])
-    return bins
+    return {name: (profile, ready.get(name, BEGINNING_US)) for name, profile in bins.items()}
 
 
-def _profiles_so_far(version: ModelVersion) -> dict[str, Profile]:
+def _ready_for_bins(version: ModelVersion, names: Sequence[str], times_us: NDArray[np.int64]) -> dict[str, int]:
+    """Those with enough scores since their windows were full, each with that time."""
+    try:
+        full_us = full_from_us(deployed_recipe(version.key).features)
+    except Rejection:
+        full_us = {}
+    full_us[SCORE] = max(full_us.get(name, BEGINNING_US) for name in catalog.model_of(version).inputs)
+    starts = {name: full_us.get(name, BEGINNING_US) for name in names}
+
+    @cache
+    def rows_from(start_us: int) -> int:
+        earlier = ScoreTally.objects.filter(version=version, first_us__gte=start_us).aggregate(rows=Sum("rows"))
+        return int((times_us >= start_us).sum()) + (earlier["rows"] or 0)
+
+    return {name: start_us for name, start_us in starts.items() if rows_from(start_us) >= ROWS_FOR_BINS}
+
+
+def _profiles_so_far(version: ModelVersion, starts: dict[str, int]) -> dict[str, Profile]:
     latest = Score.objects.filter(Q(version=version) | Q(shadow=version), counted=True).order_by("-id")
-    found = list(latest.values_list("names", "features", "version", "score", "shadow_score")[: 2 * ROWS_FOR_BINS])
+    columns = "names", "features", "time_us", "version", "score", "shadow_score"
+    found = list(latest.values_list(*columns)[: 2 * ROWS_FOR_BINS])
     run = shadows.run(version, shadows.rows_in([row[:2] for row in found]), scoring=False)
-    if run.matrix is None or not run.done.any():
+    if run.matrix is None:
         return {}
-    scores = np.array([score if decider == version.id else shadow for _, _, decider, score, shadow in found], float)
-    return profiles_of(catalog.model_of(version), run.matrix[run.done]) | {SCORE: profile_of(scores)}
+    model, times_us = catalog.model_of(version), np.array([row[2] for row in found])
+    scores = np.array([score if decider == version.id else shadow for *_, decider, score, shadow in found], float)
+    values = dict(zip(model.inputs, run.matrix.T, strict=True)) | {SCORE: scores}
+    kept = {name: values[name][run.done & (times_us >= start_us)] for name, start_us in starts.items()}
+    return {name: profile_of(each, level_names(model, name)) for name, each in kept.items() if len(each)}

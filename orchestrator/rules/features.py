@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from bpmn.errors import Rejection
 from bpmn.feel import NOW, Expression, ExpressionError, Variables
 from orchestrator.rules.event_types import Event, EventType
 from orchestrator.rules.series import Series
 from orchestrator.rules.streams import FIELDS, Stream, row_of
+from orchestrator.rules.windows import Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,15 @@ class FeatureSet:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.labels)
+
+    @cached_property
+    def windows(self) -> dict[str, set[Window]]:
+        """Those that each feature reads, itself or through other values."""
+        readings = (each for stream in self.streams for each in stream.readings)
+        read = {name: {window} for window, found in readings for name, *_ in found}
+        for name, expression in self.steps:
+            read[name] = {window for used in expression.names for window in read.get(used, ())}
+        return {name: read[name] for name in self.labels}
 
     def evaluate(self, event: Event, series_by_stream: Sequence[Series]) -> Variables | Rejection:
         row = row_of(event, self.trigger.fields, self.trigger.zone)

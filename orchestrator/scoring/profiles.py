@@ -27,11 +27,6 @@ class Profile(Struct, frozen=True):
     levels: list[str] = []
 
 
-def profiles_of(model: "Model", matrix: Floats) -> dict[str, Profile]:
-    """Of each input, from rows as `model.encode` gives them."""
-    return {name: profile_of(matrix[:, at], level_names(model, name)) for at, name in enumerate(model.inputs)}
-
-
 def level_names(model: "Model", input: str) -> tuple[str, ...]:
     return model.levels[input].names if input in model.levels else ()
 

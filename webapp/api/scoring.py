@@ -24,11 +24,11 @@ MOJO = {"requestBody": {"content": {"application/octet-stream": {"schema": {"typ
 DOCUMENT = giving(dict[str, Any])
 
 
-class Change(Schema):
+class Reasoned(Schema):
     reason: str = Field("", max_length=2000, description="For the audit log.")
 
 
-class Choice(Change):
+class Choice(Reasoned):
     version: int
 
 
@@ -36,7 +36,7 @@ class Trial(Choice):
     percent: Annotated[float, Field(ge=0, le=100, description="Of the traffic that it decides; 0 is in shadow.")] = 0
 
 
-class Rollback(Change):
+class Rollback(Reasoned):
     live: int | None = Field(None, description="Refuse unless this version is live, so that a repeat changes nothing.")
 
 

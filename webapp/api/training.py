@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import Router, Schema
@@ -24,7 +24,7 @@ class NewRun(Schema):
 class Run(Schema):
     id: int
     model: str
-    state: TrainingRun.State
+    state: Literal["waiting", "running", "finished", "failed", "cancelled"]
     stage: str
     progress: float
     started_by: str

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from bpmn.errors import Rejection
 from orchestrator import catalog
 from orchestrator.catalog.models import ModelVersion
 from orchestrator.learning.columns import Column
+from orchestrator.learning.filling import full_from_us
 from orchestrator.learning.labels import NEVER, Period, Progress, labelled, silently
 from orchestrator.learning.leaks import leaks_in
 from orchestrator.learning.metrics import curve, measure
@@ -18,11 +20,12 @@ from orchestrator.learning.recipes import Recipe
 from orchestrator.learning.reports import Report, Stretch
 from orchestrator.learning.sets import TrainingSet, with_features
 from orchestrator.learning.splitting import check_sides, moment, split
+from orchestrator.mojo.model import Model
 from orchestrator.people.actors import Actor
 from orchestrator.rules.training import Training
 from orchestrator.scoring import versions
 from orchestrator.scoring.cards import Card
-from orchestrator.scoring.profiles import profile_of, profiles_of
+from orchestrator.scoring.profiles import Profile, level_names, profile_of
 from workers.training.algorithms import ALGORITHMS, make_estimator
 from workers.training.choosing import (
     Choice,
@@ -35,6 +38,9 @@ from workers.training.choosing import (
 )
 from workers.training.cluster import check_tools, cluster_at
 from workers.training.dataset import uselessness
+
+# Enough to tell deciles by.
+PROFILE_ROWS_MIN = 500
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ def train_on_log(
         fitted = fit_choice(best, dataset, seed, scratch, reporting(f"Training {best.algorithm}", len(precisions)))
     progress("Validating", 0.95)
     settings = parameters_of(best, recipe.training) | {"seed": seed, "served_features": served}
-    return judged(fitted, recipe.model, earlier, later, settings, notes)
+    return judged(fitted, recipe, earlier, later, settings, notes)
 
 
 def notes_on(examples: TrainingSet) -> Iterator[str]:
@@ -129,13 +135,18 @@ def parameters_of(choice: Choice, training: Training) -> dict[str, Any]:
 
 
 def judged(
-    fitted: Fitted, key: str, earlier: TrainingSet, later: TrainingSet, parameters: dict[str, Any], notes: list[str]
+    fitted: Fitted,
+    recipe: Recipe,
+    earlier: TrainingSet,
+    later: TrainingSet,
+    parameters: dict[str, Any],
+    notes: list[str],
 ) -> Trained:
     """By our own scorer, so the figures are those of the model as it will run."""
     model, truth, weights = fitted.model, later.events.outcomes, later.events.weights
     scores = later.scored_by(model)
     metrics = measure(truth, scores, weights)
-    if live := versions.live_version(key):
+    if live := versions.live_version(recipe.model):
         try:
             its_own = measure(truth, later.scored_by(catalog.model_of(live)), weights)
             metrics |= {f"live_{name}": value for name, value in its_own.items()}
@@ -160,8 +171,22 @@ def judged(
         parameters=parameters,
         metrics=metrics,
         importances=fitted.importances,
-        inputs=profiles_of(model, earlier.matrix_for(model)[earlier.events.as_in_traffic()]),
+        inputs=settled_profiles(model, earlier, full_from_us(recipe.features)),
         scores=profile_of(scores[later.events.as_in_traffic()]),
         note=" ".join((f"Validated on {report.validation}.{compared}", *notes)),
     )
     return Trained(fitted.mojo, card, report)
+
+
+def settled_profiles(model: Model, examples: TrainingSet, full_us: dict[str, int]) -> dict[str, Profile]:
+    """Over the rows whose windows were full, where there are enough. A log's first weeks never come again."""
+    rows, profiles = examples.events.as_in_traffic(), {}
+    times_us = examples.events.times_us[rows]
+    for name, column in zip(model.inputs, examples.matrix_for(model).T, strict=True):
+        is_full = times_us >= full_us[name]
+        profile = profile_of(
+            column[rows[is_full] if is_full.sum() >= PROFILE_ROWS_MIN else rows], level_names(model, name)
+        )
+        # None missing would say that the model never learnt to do without it.
+        profiles[name] = replace(profile, missing=profile.missing or int(np.isnan(column).any()))
+    return profiles

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from orchestrator.rollout.overview import standing_of
 from orchestrator.scoring.cards import Card
 from orchestrator.scoring.profiles import counts_in, profile_of
 from orchestrator.scoring.versions import live_version
+from tests.support.shop import RULES
 
 USUAL, DEAR = list(range(200)), [900] * 200
 TRAINING = profile_of(np.arange(2000) / 10)
@@ -64,6 +67,22 @@ def test_without_a_training_profile_the_first_week_is_the_reference(shop, monkey
     assert (report.inputs[0].against, report.inputs[0].past_limit) == ("period", True)
     assert len(shop.rig.events("ModelDrift")) == 1
     assert drift_of(live_version("risk"), reference=Days(today, today)).inputs[0].psi == 0
+
+
+def test_windows_that_are_still_filling_are_no_drift(shop, monkeypatch):
+    monkeypatch.setattr(tallies, "ROWS_FOR_BINS", 200)
+    window = b"windows: {month: {of: Payment, last: P30D}}\nfeatures:"
+    values = b"    values:\n      seen: count(month)\n      is_busy: seen > 300\n"
+    shop.deploy({"shop.rules.yaml": RULES.replace(b"features:", window, 1).replace(b"    values:\n", values)})
+    changes.promote(version := shop.register(100, ["amount", "is_busy"]), SYSTEM)
+    for days_ago in (60, 50, 25, 10):
+        shop.pay_all(USUAL, days_ago)
+    amount, is_busy = drift_of(version).inputs
+    assert not shop.rig.events("ModelDrift")
+    # Each is compared with the first week in which its own windows were full.
+    assert (amount.reference.first, is_busy.reference.first) == tuple(
+        shop.rig.now.date() - timedelta(days) for days in (60, 25)
+    )
 
 
 def test_an_input_that_was_never_missing_in_training_is_counted(shop):

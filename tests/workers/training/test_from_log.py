@@ -12,8 +12,11 @@ from bpmn.errors import Conflict, Forbidden, Rejection
 from orchestrator import clock
 from orchestrator.events import log_events
 from orchestrator.learning import runs
+from orchestrator.learning.filling import full_from_us
 from orchestrator.learning.labels import Period
 from orchestrator.learning.recipes import check_supplied, recipe_in
+from orchestrator.learning.sets import training_set
+from orchestrator.mojo import read_model
 from orchestrator.people.accounts import ensure_user, issue_token
 from orchestrator.people.actors import SYSTEM, Actor, Role
 from orchestrator.scoring.cards import card_of
@@ -22,7 +25,8 @@ from orchestrator.solutions import deploy, from_files
 from tests.support.h2o import require_h2o, start_cluster
 from tests.support.rules import EXAMPLE
 from tests.support.servers import wait_until
-from workers.training.from_log import train_on_log
+from tests.support.shop import model
+from workers.training.from_log import settled_profiles, train_on_log
 from workers.training.runs import start_next_run
 
 RULES = """
@@ -101,6 +105,20 @@ def test_bad_input_is_named_before_h2o_starts(deployed, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(Rejection, match="needs Java"):
         train_on_log(recipe_in({"r.rules.yaml": RULES.encode()}, "risk"), Period())
+
+
+def test_an_inputs_profile_leaves_out_the_weeks_in_which_its_window_was_filling(sqlite):
+    values = "seen: count(month), before: 'if seen > 1 then 1 else null', amount:"
+    rules = RULES.replace("{amount: event", f"{{{values} event") + "windows: {month: {of: Pay, last: P10D}}"
+    deploy(from_files({"risk.rules.yaml": rules.encode()}, "shop"))
+    log_payments()
+    recipe = recipe_in({"r.rules.yaml": rules.encode()}, "risk")
+    examples, fitted = training_set(recipe, Period()), read_model("m.zip", model(5, ["seen", "before", "amount"]))
+
+    seen, before, amount = settled_profiles(fitted, examples, full_from_us(recipe.features)).values()
+
+    assert (seen.edges[0], sum(amount.counts)) == (240, len(examples.events))
+    assert (before.missing, amount.missing) == (1, 0)
 
 
 def test_a_run_registers_a_version_that_is_not_live_and_leaves_the_cluster_clean(deployed, cluster):
