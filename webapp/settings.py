@@ -1,4 +1,4 @@
-"""Everything that can be set comes from the environment; docs/configuration.md lists it."""
+"""Everything that can be set comes from the environment; docs/reference/configuration.md lists it."""
 
 from dataclasses import asdict
 from pathlib import Path
