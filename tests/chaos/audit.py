@@ -29,7 +29,8 @@ def violations(accepted, reminders, shown):
         id = variables["event"]["id"]
         facts = [fact for step in history.steps_of(instance.id) for fact in step.facts]
         decisions[id] += sum(isinstance(fact, effects.DecisionEvaluated) for fact in facts)
-        alerts[id] += variables.get("decision", "approve") != "approve"
+        is_spot_check = variables.get("sampling_weight") is not None
+        alerts[id] += variables.get("decision", "approve") != "approve" or is_spot_check
         if variables.get("scored_in_attempt") != last_claims.get(instance.id):
             stale.append(id)
     alerts = +alerts
