@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchestrator.mojo.loading import ZIP_ERRORS
+from orchestrator.zips import members_of, unwrapped
 
 Floats = NDArray[np.float64]
 
@@ -37,9 +38,11 @@ class Archive:
             self._zip = ZipFile(BytesIO(content))
         except ZIP_ERRORS:
             raise Refused("wanted an H2O MOJO, but this is not a zip file, or only part of one") from None
-        self.files = set(self._zip.namelist())
+        self.files = unwrapped(members_of(self._zip))
         if "model.ini" not in self.files:
-            raise Refused("wanted an H2O MOJO, but this zip has no model.ini; export the model with download_mojo()")
+            is_packed_twice = [name[-4:].lower() for name in self.files] == [".zip"]
+            advice = "use the zip that is in it" if is_packed_twice else "export the model with download_mojo()"
+            raise Refused(f"wanted an H2O MOJO, but this zip has no model.ini; {advice}")
         unpacked_bytes = sum(entry.file_size for entry in self._zip.infolist())
         if unpacked_bytes > unpacked_bytes_max:
             raise Refused(f"the model unpacks to {unpacked_bytes:,} bytes, past the limit of {unpacked_bytes_max:,}")
@@ -56,9 +59,9 @@ class Archive:
         if name not in self.files:
             raise Damaged(f"{name} is missing")
         try:
-            with self._zip.open(name) as file:
+            with self._zip.open(self.files[name]) as file:
                 # Never inflate more than was declared, and so counted against the limit.
-                return file.read(self._zip.getinfo(name).file_size)
+                return file.read(self.files[name].file_size)
         except ZIP_ERRORS:
             raise Damaged(f"{name} cannot be unpacked") from None
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from zipfile import BadZipFile, ZipFile
 
 from bpmn.errors import Rejection
+from orchestrator.zips import members_of, unwrapped
 
 if TYPE_CHECKING:
     from orchestrator.mojo.model import Model
@@ -22,7 +23,7 @@ class Unexplained(Rejection):
 def is_model(content: bytes) -> bool:
     """Whether these bytes are a zip that presents itself as a MOJO, supported or not."""
     try:
-        return "model.ini" in ZipFile(BytesIO(content)).namelist()
+        return "model.ini" in unwrapped(members_of(ZipFile(BytesIO(content))))
     except ZIP_ERRORS:
         return False
 

@@ -4,9 +4,10 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from django.conf import settings
 
@@ -14,6 +15,7 @@ from bpmn.errors import Finding, InvalidFiles, NotFound, Rejection, TooLarge
 from orchestrator.catalog.models import Kind
 from orchestrator.examples import examples
 from orchestrator.mojo import is_model
+from orchestrator.zips import is_shown, members_of, unwrapped
 
 SUFFIXES = {
     ".bpmn": Kind.PROCESS,
@@ -32,6 +34,9 @@ SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 SHEET_WORD = re.compile(r"(?:^|[/._ -])scenarios?[/._ -]")
 JSON_NAME = re.compile(rb"""["'>/]([^"'<>/]{1,200}\.json)""")
 OUTSIDE = re.compile(r"^/|^[A-Za-z]:|(?:^|/)\.\.(?:/|$)")
+# What a browser adds to a second download, and what it or Notepad adds to an ending that it does not know.
+COPY_NUMBER = re.compile(r"(?i) ?\(\d{1,3}\)(?=(\.(?:rules|calendar))?\.(?:zip|ya?ml)$)")
+ADDED_ENDING = re.compile(r"(?i)\.(?:txt|xml|json)$")
 FILES_MAX = 1000
 MEMBERS_MAX = 200_000
 MEMBER_MARK = b"PK\x01\x02"
@@ -62,6 +67,21 @@ def stem_of(file: str) -> str:
     return PurePosixPath(file[: len(file) - len(suffix_of(file))]).name
 
 
+def as_meant(file: str) -> str:
+    """`model (1).zip` is `model.zip`, and `a.bpmn.xml` is `a.bpmn`. Diagrams keep a number: no key comes from it."""
+    file = normalize("NFC", file)
+    meant = COPY_NUMBER.sub("", file if kind_of(file) else ADDED_ENDING.sub("", file))
+    return meant if kind_of(meant) else file
+
+
+def by_meant_name(files: Iterable[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for file in files:
+        if (other := names.setdefault(as_meant(file), file)) != file:
+            raise InvalidFiles([Finding(file, f"and {other} are copies of one file; keep the one that is to run")])
+    return names
+
+
 def find_solution(where: str) -> Solution:
     """A path, or else the name of a shipped example."""
     path = Path(where) if Path(where).exists() else examples().get(where)
@@ -86,7 +106,8 @@ def from_files(files: Mapping[str, bytes], name: str | None = None) -> Solution:
     """A zip that is not a model is unpacked, and names the solution."""
     check_sizes((file, len(content)) for file, content in files.items())
     gathered: dict[str, bytes] = {}
-    for file, content in files.items():
+    for file, given in by_meant_name(files).items():
+        content = files[given]
         # Opening a zip lists all its members, which takes ten times the memory of the list's own bytes.
         if kind_of(file) == Kind.MODEL and content.count(MEMBER_MARK) > MEMBERS_MAX:
             raise TooLarge(f"{file} holds more than {MEMBERS_MAX:,} files")
@@ -103,9 +124,11 @@ def from_files(files: Mapping[str, bytes], name: str | None = None) -> Solution:
 def unpack(file: str, content: bytes) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
+            members = members_of(archive)
             if outside := next(filter(OUTSIDE.search, members), None):
                 raise InvalidFiles([Finding(file, f"holds {outside[:200]}, which lies outside its folder")])
+            if any(map(kind_of, inner := unwrapped(members))):
+                members = inner
 
             def read(name: str) -> bytes:
                 # Other methods, and a read without a size, would unpack all of a member that lies about its size.
@@ -124,21 +147,24 @@ def unpack(file: str, content: bytes) -> dict[str, bytes]:
 
 def gather(sizes: Mapping[str, int], read: Callable[[str], bytes]) -> dict[str, bytes]:
     """Of the files in a folder or a zip, those that belong to a solution. None is read before its size is checked."""
-    shown = list(filter(is_shown, sizes))
+    shown = by_meant_name(filter(is_shown, sizes))
     own = [name for name in shown if kind_of(name) or is_sheet(name)]
-    check_sizes((name, sizes[name]) for name in own)
-    files = {name: read(name) for name in own}
+    check_sizes((name, sizes[shown[name]]) for name in own)
+    check_models_packed(shown)
+    files = {name: read(shown[name]) for name in own}
     # SpiffArena keeps a task's form in JSON files that the diagram names.
     diagrams = (content for name, content in files.items() if kind_of(name) == Kind.PROCESS)
     named = {name.decode(errors="replace") for content in diagrams for name in JSON_NAME.findall(content)}
     forms = [name for name in shown if PurePosixPath(name).name in named]
-    check_sizes((name, sizes[name]) for name in own + forms)
-    return files | {name: read(name) for name in forms}
+    check_sizes((name, sizes[shown[name]]) for name in own + forms)
+    return files | {name: read(shown[name]) for name in forms}
 
 
-def is_shown(file: str) -> bool:
-    """Not one of the files that systems and tools leave in a folder."""
-    return not any(part.startswith((".", "__MACOSX", "~$")) for part in PurePosixPath(file).parts)
+def check_models_packed(files: Collection[str]) -> None:
+    """Safari unpacks what it downloads, and the solution would go live without its model."""
+    unpacked = next((file for file in files if PurePosixPath(file).name == "model.ini"), None)
+    if unpacked and Kind.MODEL not in map(kind_of, files):
+        raise InvalidFiles([Finding(unpacked, "is part of a model that has been unpacked; zip its folder again")])
 
 
 def check_sizes(sizes: Iterable[tuple[str, int]]) -> None:

@@ -9,6 +9,7 @@ from orchestrator.people.actors import SYSTEM
 from orchestrator.rollout import changes, drift, figures, following, overview
 from orchestrator.rollout.fitting import check_fit
 from orchestrator.scoring import versions
+from orchestrator.solutions.files import as_meant, stem_of
 from webapp.commands.columns import print_columns
 from webapp.commands.options import EXISTING_FILE
 
@@ -44,7 +45,7 @@ def list_versions(model: str | None) -> None:
 def register(file: Path, model: str | None) -> None:
     """Add an H2O MOJO as a version that is not live yet, and print its name."""
     prepare()
-    version = versions.register(model or file.stem, file.read_bytes())
+    version = versions.register(model or stem_of(as_meant(file.name)), file.read_bytes())
     click.echo(version.name)
     try:
         check_fit(version)

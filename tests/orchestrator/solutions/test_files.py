@@ -6,8 +6,10 @@ import zlib
 import pytest
 
 from bpmn.errors import InvalidFiles
-from orchestrator.solutions import from_files
+from orchestrator.mojo import read_model
+from orchestrator.solutions import Solution, from_files
 from orchestrator.solutions.files import is_sheet
+from tests.support.mojos import payments_files
 from tests.support.programs import capped
 
 MB = 2**20
@@ -79,3 +81,47 @@ def test_a_zip_gives_its_sheets_and_the_json_that_a_diagram_names():
 def test_a_sheet_is_known_by_a_word_in_its_name():
     assert all(map(is_sheet, ["scenarios.csv", "a.Scenarios.XLSX", "x/scenarios/a.ods", "Claim scenarios (2).xlsx"]))
     assert not any(map(is_sheet, ["scenarios.bpmn", "scenariosx.csv", "data.csv"]))
+
+
+MODEL = payments_files()
+CLEAN = {"a.bpmn": b"a", "forms/b.form": b"b", "fraud.rules.yaml": b"c", "risk.zip": zipped(MODEL)}
+
+
+def as_finder_packs(files, folder):
+    left = {f"{folder}/": b"", f"{folder}/.DS_Store": b""} | {f"__MACOSX/{folder}/._{name}": b"" for name in files}
+    return {f"{folder}/{name}": content for name, content in files.items()} | left
+
+
+def as_windows_packs(files, folder):
+    return {f"{folder}/{name}".replace("/", "\\"): content for name, content in (files | {"desktop.ini": b""}).items()}
+
+
+@pytest.mark.parametrize("packed", [as_finder_packs, as_windows_packs])
+def test_a_zipped_folder_is_the_solution_or_the_model_that_it_holds(packed):
+    model = zipped(packed(MODEL, "risk"))
+    rows = [{"amount": 500, "channel": "web"}]
+
+    assert from_files({"s (1).ZIP": zipped(packed(CLEAN, "My solution"))}) == Solution("s", CLEAN)
+    assert from_files({"risk.zip": model}).files == {"risk.zip": model}
+    assert read_model("", model).predict(rows) == read_model("", CLEAN["risk.zip"]).predict(rows)
+
+
+def test_a_name_with_accents_survives_the_archiver_of_macos():
+    unflagged = zipped({"buXXro.calendar.yaml": b""}).replace(b"XX", "\N{COMBINING DIAERESIS}".encode())
+
+    assert list(from_files({"s.zip": unflagged}).files) == ["büro.calendar.yaml"]
+
+
+def test_what_a_browser_or_notepad_adds_to_a_name_is_taken_off():
+    names = ["a.bpmn.xml", "forms/b.form.txt", "fraud.rules (2).yaml", "risk (1).zip"]
+    saved = dict(zip(names, CLEAN.values(), strict=True))
+
+    assert from_files(saved).files == from_files({"s.zip": zipped(saved)}).files == CLEAN
+    assert len(from_files({"diagram.bpmn": b"", "diagram (1).bpmn": b""}).files) == 2
+    with pytest.raises(InvalidFiles, match="copies of one file"):
+        from_files(saved | {"risk.zip": b""})
+
+
+def test_a_model_that_a_browser_unpacked_is_not_left_out_in_silence():
+    with pytest.raises(InvalidFiles, match="zip its folder again"):
+        from_files({"s.zip": zipped({"a.bpmn": b""} | as_finder_packs(MODEL, "risk"))})
