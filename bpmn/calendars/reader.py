@@ -1,7 +1,6 @@
 """A `*.calendar.yaml` file."""
 
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from datetime import date, timedelta
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -10,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from bpmn.calendars.calendar import Calendar, Hours, public_holidays
 from bpmn.errors import Finding, InvalidFiles
@@ -49,16 +49,11 @@ def _written(content: bytes) -> Written:
     yaml = YAML(typ="base", pure=True)
     yaml.max_depth = NESTING_MAX
     try:
-        return msgspec.convert(yaml.load(_text(content)), Written)
+        return msgspec.convert(yaml.load(content), Written)
+    except ReaderError:
+        raise ValueError("this is not valid YAML: it is not plain UTF-8 text; save it as UTF-8") from None
     except (msgspec.ValidationError, TypeError, AssertionError) as error:
         raise ValueError(f"a calendar has zone and hours, and may have holidays and days_off: {error}") from None
-
-
-def _text(content: bytes) -> str:
-    try:
-        return content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
 
 
 def _zone(name: str) -> ZoneInfo:

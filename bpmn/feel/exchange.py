@@ -1,5 +1,6 @@
 """Values on their way in from handlers and APIs, and out as plain JSON."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal, DecimalException
@@ -90,7 +91,7 @@ def admit_number(number: int | Decimal) -> Decimal:
 def from_json(text: str | bytes) -> Value:
     """Numbers with a fraction become exact decimals. Text stays text, even where it looks like a date."""
     try:
-        return from_python(decode_json(text))
+        return from_python(decode_json(text.removeprefix(BOM_UTF8) if type(text) is bytes else text))
     except (msgspec.MsgspecError, UnicodeError) as error:
         raise Rejection(f"this is not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
     except DecimalException:

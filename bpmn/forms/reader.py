@@ -33,7 +33,9 @@ TEMPLATE_PART = re.compile(r"\{\{(?!\s*/)(?:\s*#(?:if|loop)\b|=)?((?:[^{}]|\{[^{
 def read_form(file: str, content: bytes) -> Form:
     try:
         schema = from_json(content.decode("utf-8-sig"))
-    except (Rejection, UnicodeError) as error:
+    except UnicodeError:
+        raise InvalidFiles([Finding(file, "this is not UTF-8 text; save it as UTF-8")]) from None
+    except Rejection as error:
         raise InvalidFiles([Finding(file, str(error))]) from None
     reader = Reader(file)
     if is_flowable(schema):

@@ -16,6 +16,8 @@ NAMES_MAX = 10_000
 # What is in these belongs to the document itself.
 GROUPS = ("header", "head", "body")
 ANY, TEXT = Field("any"), Field("string")
+# Tags or places, of which one text may hold several.
+WORDS = Field("list")
 # An element's own text goes to the first member.
 MARK_FIELDS = {
     "phase": TEXT,
@@ -111,7 +113,8 @@ class XmlDocuments:
 
 def fields_of(known: EventType) -> dict[str, Field]:
     marks = {name: field for name, field in MARK_FIELDS.items() if known.heading and name in known.heading.marks}
-    return READABLE_ENVELOPE | known.fields | marks
+    words = {name: WORDS for name in known.word_lists if known.fields.get(name) in (WORDS, Field("list", False))}
+    return READABLE_ENVELOPE | known.fields | words | marks
 
 
 def parts_of(element: Element) -> list[Element]:
@@ -138,7 +141,9 @@ def members_of(parts: list[Element], declared: Mapping[str, Field]) -> dict[str,
     members: dict[str, Any] = {}
     for name, same in found.items():
         field = declared.get(name, ANY)
-        if field.kind == "list":
+        if field is WORDS and len(same) == 1 and name_key(same[0].name) == name_key(name) and same[0].text:
+            members[name] = same[0].text
+        elif field.kind == "list":
             members[name] = items_of(name, same, field.item or ANY)
         elif len(same) > 1:
             members[name] = [value_of(each, field) for each in same]

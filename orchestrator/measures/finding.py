@@ -1,5 +1,6 @@
 """Finding the indexes of measures by their tags, aliases and places, and by when they had events."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,8 +21,9 @@ from orchestrator.rules.fields import UnfitError, as_date_time, as_point
 from orchestrator.rules.functions import distance
 from orchestrator.rules.measures import Measure
 from orchestrator.rules.tagging import key_of
-from orchestrator.rules.tags import SEPARATORS, folded, meanings_of, words_in
+from orchestrator.rules.tags import folded, meanings_of
 from orchestrator.rules.times import BEGINNING_US, DEFAULT_ZONE, END_US, to_us
+from orchestrator.rules.words import SEPARATORS, words_in
 
 WORDS_MAX = 20
 PLACES_SHOWN = 5
@@ -159,7 +161,7 @@ def matching(live: LiveMeasure, asked: Search) -> QuerySet[MeasureIndex]:
 
 
 def terms_in(text: str) -> list[str]:
-    words = list(dict.fromkeys(folded(SEPARATORS.sub(" ", text.replace("\0", " "))).split()))
+    words = list(dict.fromkeys(folded(re.sub(rf"[\0{SEPARATORS}]", " ", text)).split()))
     if len(words) > WORDS_MAX:
         raise Rejection(f"a search has at most {WORDS_MAX} words")
     return words

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 
 from django.db.models import Max, Min
@@ -95,12 +95,15 @@ def summarise(live: LiveMeasure, asked: Asked) -> Period:
 
 
 def as_table(live: LiveMeasure, period: Period) -> Iterator[list[Value]]:
-    """The headings, and then a row for each bucket."""
+    """The headings, and then a row for each bucket. A spreadsheet takes a time with a zone for text."""
     columns = [(signal, figure) for signal in live.measure.signals for figure in FIGURES]
-    yield ["index", "start", "count", *(f"{signal}_{figure}" for signal, figure in columns), *period.whole.formulas]
+    names = (f"{signal}_{figure}" for signal, figure in columns)
+    yield ["index", "start", "start_utc", "count", *names, *period.whole.formulas]
     for bucket in period.buckets:
         figures = (bucket.figures.get(signal, {}).get(figure) for signal, figure in columns)
-        yield [period.index and period.index.label, bucket.start, bucket.count, *figures, *bucket.formulas.values()]
+        assert bucket.start
+        starts = (f"{at:%Y-%m-%d %H:%M:%S}" for at in (bucket.start, bucket.start.astimezone(UTC)))
+        yield [period.index and period.index.label, *starts, bucket.count, *figures, *bucket.formulas.values()]
 
 
 def rolled_up(live: LiveMeasure, key: str | None, every: str, from_us: int, before_us: int) -> dict[int, Bucket]:

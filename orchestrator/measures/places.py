@@ -24,8 +24,8 @@ def places_in(value: Value) -> Iterator[Place]:
     """What is neither a name nor a point is no place."""
     point = point_of(value)
     if point or type(value) is dict:
-        named = (value.get(key) for key in NAMES) if type(value) is dict else ()
-        name = next((name for name in named if type(name) is str), "")
+        named = {key.lower(): part for key, part in value.items()} if type(value) is dict else {}
+        name = next((named[key] for key in NAMES if type(named.get(key)) is str), "")
         if point or name.strip():
             yield Place(" ".join(name.split())[:NAME_LENGTH_MAX], *(point or (None, None)))
     elif type(value) is str and value.strip():

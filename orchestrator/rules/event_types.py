@@ -20,8 +20,8 @@ from orchestrator.rules.keys import EACH, as_key, key_in, keys_in, value_of
 from orchestrator.rules.marks import MARKS
 from orchestrator.rules.schedules import Schedule
 from orchestrator.rules.tagging import Tagging, tagging_of
-from orchestrator.rules.tags import words_in
 from orchestrator.rules.times import DEFAULT_ZONE, from_us, local_to_us, to_us
+from orchestrator.rules.words import words_in
 
 # Ids and keys end up in database indexes, whose entries are limited in size.
 KEY_LENGTH_MAX = 200
@@ -175,8 +175,9 @@ class EventType:
         if not self.identity:
             return None
         parts: list[str | None] = [self.name]
+        fields = self.heading.identifying(event.fields) if self.heading else event.fields
         for name in self.identity:
-            parts.append(value if type(value := event.fields.get(name)) is str else as_key(value))
+            parts.append(value if type(value := fields.get(name)) is str else as_key(value))
         if len(document := encode_json(parts).decode()) > DOCUMENT_LENGTH_MAX:
             check_length(", ".join(self.identity), document, DOCUMENT_LENGTH_MAX)
         return document
@@ -208,8 +209,8 @@ class EventType:
             return sent
         try:
             value = from_python(sent)
-            if type(value) is str and value and name in self.word_lists:
-                value = words_in(value)
+            if name in self.word_lists and type(value) is not list and value not in (None, ""):
+                value = words_in(value) if type(value) is str else [value]
             if value is not None and (value or type(value) is not str):
                 value = KINDS[declared.kind](value, self.zone)
                 if declared.item:

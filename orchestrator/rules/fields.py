@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from bpmn.feel import Value, from_python, parse_date_time, to_text
 from bpmn.feel.temporal import parse_date
+from orchestrator.rules.points import coordinates_in
 from orchestrator.rules.times import on_clock_of
 
 YEARS = range(1900, 2200)
@@ -110,8 +111,10 @@ def as_point(value: Value, zone: ZoneInfo) -> Value:
     elif type(value) is dict:
         named = {name.lower(): part for name, part in value.items()}
         pair = [next((named[name] for name in names if name in named), None) for names in COORDINATES]
+    elif type(value) is str:
+        pair = coordinates_in(value) or value.split(",")
     else:
-        pair = value.split(",") if type(value) is str else value if type(value) is list else []
+        pair = value if type(value) is list else []
     with suppress(UnfitError, ValueError):
         lat, lon = (as_number(part, zone) for part in pair)
         if abs(lat) <= 90 and abs(lon) <= 180:

@@ -10,6 +10,7 @@ from orchestrator.rules.document import Entry
 from orchestrator.rules.fields import NUMBER
 
 LENGTH = re.compile(r"(\d{1,8}) *(week|day|hour|minute|second)s?", re.ASCII)
+NEARLY_A_NUMBER = re.compile(r"[-+]?\d+(\.\d{3})*([,_]\d+)+(\.\d+)?|[-+]?\d+([.,]\d+)? ?%", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,13 @@ def read_value(entry: Entry) -> Value:
     text = entry.text()
     if (length := parse_length(text)) is not None:
         return length
-    if not (NUMBER.fullmatch(text) or text in ("true", "false") or text[0] in '"@[{'):
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if NEARLY_A_NUMBER.fullmatch(text):
+        # As text it would be neither above nor below any number, and a rule would never fire.
+        advice = f"write a number as in 1234.5 or 0.05, and text as '\"{text[:40]}\"'"
+        raise entry.mistake(f"`{entry.name}` is {text[:40]}, which is not a plain number; {advice}")
+    if not (NUMBER.fullmatch(text) or text[0] in '"@[{'):
         return text
     try:
         expression = compile_expression(text.removeprefix("+"))

@@ -1,49 +1,25 @@
 """Tags as people type them, and the indexes that they make."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import combinations as choices
 from typing import TypeVar
 from unicodedata import normalize
 
-from bpmn.errors import Rejection
-from bpmn.feel import ExpressionError, Value, from_json, to_text
+from bpmn.feel import ExpressionError, Value, to_text
+from orchestrator.rules.words import split_tags
 
 T = TypeVar("T")
 
 # Whatever the setting allows at intake. It is fixed, so that a new setting never changes what the log means.
 TAGS_MAX = 12
-POINT = re.compile(r"\s*[-+]?\d{1,2}\.\d+\s*,\s*[-+]?\d{1,3}\.\d+\s*")
-SEPARATORS = re.compile(r"[,;|\n]")
 
 
 @lru_cache(maxsize=2**16)
 def folded(text: str) -> str:
     """What all spellings of a word share."""
     return " ".join(normalize("NFKC", text).casefold().split())
-
-
-def words_in(text: str) -> list[Value]:
-    """Of a list that came as text, in JSON or not."""
-    with suppress(Rejection):
-        if text.lstrip().startswith(("[", "{")):
-            return found if type(found := from_json(text)) is list else [found]
-    # A point, whose comma parts no words.
-    return [text] if POINT.fullmatch(text) else list(split_tags(text))
-
-
-def split_tags(text: str) -> list[str]:
-    """Of one cell: `Apple, NASDAQ`, or `['Apple', 'NASDAQ']` as a data frame writes a list."""
-    text = text.strip()
-    parts = SEPARATORS.split(text[1:-1] if text[:1] + text[-1:] in ("[]", "{}") else text)
-    return [tag for part in parts if (tag := unquoted(part.strip()))]
-
-
-def unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def tags_in(tags: Value, aliases: Value = None) -> dict[str, str]:

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
-from orchestrator.tables.cells import AS_FLOATS, Kind, apparent_kind, column_reader
+from orchestrator.tables.cells import AS_FLOATS, Kind, apparent_kind, cell_reader, column_reader
 from orchestrator.tables.chunk import Chunk
 from orchestrator.tables.delimited import open_delimited
 from orchestrator.tables.joining import with_joined
@@ -58,6 +59,11 @@ class Table:
         spelled = decide(self.name, self._source, kinds, self._spelling)
         strings = [column for column, kind in kinds.items() if kind == "string"]
         return self._chunks(kinds, spelled | dict.fromkeys(codes_saved_as_floats(self._source, strings), AS_FLOATS))
+
+    def readers(self, kinds: Mapping[str, Kind]) -> dict[str, Callable[[Any], Any]]:
+        """For single cells of these columns of numbers or dates. Each raises BadCell."""
+        spelled = decide(self.name, self._source, kinds, self._spelling)
+        return {column: cell_reader(kind, spelled[column]) for column, kind in kinds.items()}
 
     def _chunks(self, kinds: Mapping[str, Kind], spelled: Mapping[str, str]) -> Iterator[Chunk]:
         readers = [

@@ -21,7 +21,8 @@ def open_workbook(path: Path, sheet_name: str | None) -> Source:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheet = _named_sheet(path, workbook, sheet_name) if sheet_name else _only_table(path, workbook)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise UnreadableTable(f"{path} cannot be read as a workbook ({error}); save it again as .xlsx") from None
+        advice = "unpack it, and give the files in it" if path.suffix.lower() == ".zip" else "save it again as .xlsx"
+        raise UnreadableTable(f"{path} cannot be read as a workbook ({error}); {advice}") from None
     return grid_source(str(path), lambda: rows_of(sheet), implies_point=False)
 
 

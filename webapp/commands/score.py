@@ -16,10 +16,10 @@ from orchestrator.mojo import UNPACKED_BYTES_MAX, read_model
 from orchestrator.mojo.model import Model
 from orchestrator.tables import BadRow, Kind, Row, Spelling, Table, open_table
 from orchestrator.tables.records import chunks
+from orchestrator.tables.writing import cell
 from webapp.commands.options import EXISTING_FILE, spelling_options
 
 BATCH_ROWS = 4096
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @click.command("score")
@@ -111,10 +111,10 @@ def score_rows(
 
 
 def as_text(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe; a signed number is harmless."""
-    if not isinstance(value, str) or not value.startswith(FORMULA_STARTS):
+    """A signed number is no formula, even where the table has it as text."""
+    if not isinstance(value, str):
         return value
     with suppress(ValueError):
         float(value.replace(",", "."))
         return value
-    return f"'{value}"
+    return cell(value)

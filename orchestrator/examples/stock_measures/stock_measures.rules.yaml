@@ -4,7 +4,7 @@ parameters:
 
 events:
   StockTick:
-    fields: {tags: list, price: number, volume: number, locations: list, symbol: optional string}
+    fields: {tags: list, price: number, volume: number, locations: optional list, symbol: optional string}
 
 windows:
   measures:

@@ -108,8 +108,8 @@ def test_hours_are_read_as_people_write_them(hours):
     assert week(hours) == week("mon-fri: 09:00-12:00, 13:30-24:00")
 
 
-def test_days_off_may_be_named_in_a_list_and_saved_by_an_old_editor():
-    saved = "zone: UTC\nhours: {mon: 9-17}\ndays_off:\n- 2027-02-08: Büro zu\n- 2027-12-31".encode("cp1252")
+def test_days_off_may_be_named_in_a_list():
+    saved = "zone: UTC\nhours: {mon: 9-17}\ndays_off:\n- 2027-02-08: Büro zu\n- 2027-12-31".encode("utf-16")
 
     assert list(read_calendar("x.calendar.yaml", saved).days_off.values()) == ["Büro zu", "day off"]
 

@@ -1,9 +1,12 @@
 """Raw records and typed tags, from a file, HTTP and Kafka."""
 
+import json
+
 import pytest
 from click.testing import CliRunner
 
-from orchestrator.measures import feeds
+from orchestrator.measures import feeds, periods
+from orchestrator.measures.finding import find_measure
 from orchestrator.people.accounts import ensure_user, issue_token
 from orchestrator.streams import set_aside
 from orchestrator.streams.receiving import receive
@@ -83,3 +86,48 @@ def test_kafka_records_go_through_a_reader_and_a_failure_is_set_aside(market):
 
     assert read("apple").whole.figures["price"]["sum"] == 4
     assert [row.reason for row in set_aside.waiting()] == ["the feed reader quotes failed: KeyError: 'at'"]
+
+
+def test_a_reader_gives_the_same_events_after_a_spreadsheet_has_saved_the_file(market, tmp_path):
+    load(tmp_path, "at,ticker,bid,ask\n2024-03-13T10:00,AAPL,1500,2.50\n", "--reader", "quotes")
+
+    again = load(tmp_path, "At;Ticker;Bid;Ask\n13.03.2024 10:00;AAPL;1.500;2,5\n", "--reader", "quotes")
+    unclear = load(tmp_path, "at;ticker;bid;ask\n13.03.2024 10:00;AAPL;1.500;2\n", "--reader", "quotes")
+
+    assert "logged: 0, already there: 2, refused: 0" in again.output
+    assert "--decimal-comma" in str(unclear.exception)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.xml", f'<Tick time="{START}" price="1"><tags>Apple, 7203</tags></Tick>'),
+        ("a.JSON", f'{{"count": 1,\n"items": [{{"time": "{START}", "price": 1, "tags": "Apple, 7203"}}]}}'),
+        ("a.txt", f'\ufeff[\n{{"time": "{START}", "price": 1,\n"tags": ["Apple", 7203]}}]'),
+        ("a.csv", f"time,price,tags\n{START},1,7203"),
+    ],
+)
+def test_tags_are_found_in_any_kind_of_file(market, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+
+    CliRunner().invoke(ingest.command, [str(tmp_path / name), "--wait"], catch_exceptions=False)
+
+    assert read("7203").whole.count == 1
+
+
+def test_a_body_may_begin_with_a_byte_order_mark(market, client):
+    client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(ensure_user('feed', ['service']))}"
+
+    answer = client.post("/api/feeds/quotes", json.dumps(RAW).encode("utf-8-sig"), "application/json")
+
+    assert len(answer.json()["events"]) == 2
+
+
+def test_an_export_has_times_that_a_spreadsheet_reads(market, tmp_path):
+    deploy(market, zone="Europe/Oslo")
+    load(tmp_path, "time,price,tags\n2024-03-01T10:00+02:00,1,Apple")
+    live = find_measure("market", "ticks")
+
+    _, row = periods.as_table(live, read("apple", every="minute"))
+
+    assert row[1:3] == ["2024-03-01 09:00:00", "2024-03-01 08:00:00"]
