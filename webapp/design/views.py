@@ -14,13 +14,9 @@ from webapp.design.previews import preview_of
 from webapp.design.uploads import uploaded_solution
 from webapp.pages import downloads
 from webapp.pages.areas import DESIGN
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, page, read
 from webapp.statuses import status_of
 from workers.handlers import load_handlers
-
-
-class Upload(forms.Form):
-    solution = forms.CharField(required=False, max_length=200)
 
 
 @page(DESIGN.roles)
@@ -38,7 +34,7 @@ def solution(request: Request, deployment: int) -> HttpResponse:
 
 @page(DESIGN.roles, POST)
 def upload(request: Request) -> HttpResponse:
-    name = checked(Upload(request.POST))["solution"]
+    name = read(request.POST, solution=forms.CharField(required=False, max_length=200))["solution"]
     context = {"solution": name, "shown": f":{FINDINGS_SHOWN}"}
     try:
         deployed = deploy(uploaded_solution(request, name or None), request.user.actor, topics=load_handlers())

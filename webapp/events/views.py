@@ -16,7 +16,7 @@ from orchestrator.situations.wording import counted
 from webapp.events.diagram import draw
 from webapp.events.frame import ANALYSTS, place_asked, show
 from webapp.events.maps import map_of
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, checked, page, read
 
 FIRINGS_SHOWN = 15
 FAILURES_SHOWN = 50
@@ -26,10 +26,6 @@ MAP_WIDTH = 1020
 class Chosen(forms.Form):
     ids = forms.RegexField(r"^\d{1,18}(,\d{1,18}){0,999}$")
     action = forms.ChoiceField(choices=[("retry", ""), ("dismiss", "")])
-
-
-class RuleAsked(forms.Form):
-    rule = forms.CharField(required=False)
 
 
 @page(ANALYSTS)
@@ -87,7 +83,7 @@ def glossary(request: Request, name: str) -> HttpResponse:
 
 @page(ANALYSTS)
 def monitor(request: Request, name: str) -> HttpResponse:
-    file, rule = find_file(name), checked(RuleAsked(request.GET))["rule"]
+    file, rule = find_file(name), read(request.GET, rule=forms.CharField(required=False))["rule"]
     found = firings.set_aside(file, FAILURES_SHOWN + 1, rule, place_asked(request)[1])
     rules = [summary_of(file, situation) for situation in file.situations]
     context = {

@@ -1,35 +1,20 @@
-"""What the pages have in common: reading parameters, cutting lists, and saying how an order went."""
+"""What the pages have in common: the reason for an order, the rows that were ticked, and cutting lists."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
 from bpmn.errors import Rejection
 from webapp.operate.report_forms import id_field
-from webapp.pages.entry import checked
-from webapp.pages.formats import sentence
+from webapp.pages.entry import read
 
 PAGE_SIZE, TICKED_MAX = 50, 500
 
 
-class Reasoned(forms.Form):
-    reason = forms.CharField(required=False, max_length=1000)
-
-
 def reason_in(request: HttpRequest) -> str:
-    return str(checked(Reasoned(request.POST))["reason"])
-
-
-def read(parameters: QueryDict, **fields: forms.Field) -> dict[str, Any]:
-    """For a few parameters that need no form of their own."""
-    form = forms.Form(parameters)
-    form.fields.update(fields)
-    return checked(form)
+    return str(read(request.POST, reason=forms.CharField(required=False, max_length=1000))["reason"])
 
 
 def ticked(parameters: QueryDict) -> list[int]:
@@ -47,14 +32,3 @@ def newest_page(rows: QuerySet[Any]) -> tuple[list[Any], int | None]:
     """Of rows that are ordered by falling id, with the `before` of the next page if there is one."""
     found = list(rows[: PAGE_SIZE + 1])
     return found[:PAGE_SIZE], found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-
-
-@contextmanager
-def telling(request: HttpRequest, success: str) -> Iterator[None]:
-    """The next page says how it went."""
-    try:
-        yield
-    except Rejection as rejection:
-        messages.error(request, sentence(rejection))
-    else:
-        messages.success(request, success)

@@ -9,11 +9,11 @@ from orchestrator import clock
 from orchestrator.repair import batches
 from orchestrator.repair.models import Batch, BatchItem
 from orchestrator.reports.following import freshen
-from webapp.operate.acting import PAGE_SIZE, newest_page, read, reason_in, telling
+from webapp.operate.acting import PAGE_SIZE, newest_page, reason_in
 from webapp.operate.report_forms import id_field
 from webapp.operate.selections import Selection
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, page
+from webapp.pages.entry import POST, Request, page, read, telling
 
 CAUSES_SHOWN = 5
 PATIENCE = timedelta(seconds=30)

@@ -17,11 +17,11 @@ from orchestrator.processes.narration import Entry, Story, story_of
 from orchestrator.repair.waiting import why
 from orchestrator.reports.variables import variables_at
 from webapp.design.decisions import evaluated
-from webapp.operate.acting import read, reason_in, telling
+from webapp.operate.acting import reason_in
 from webapp.operate.paths import chosen_leg, legs_of, path_image
 from webapp.operate.report_forms import id_field
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, page
+from webapp.pages.entry import POST, Request, page, read, telling
 
 STEPS_SHOWN, DECISIONS_SHOWN, SCORES_SHOWN = 50, 20, 50
 

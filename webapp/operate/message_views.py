@@ -16,11 +16,11 @@ from orchestrator.processes.models import Subscription
 from orchestrator.processes.standing import NEAR_MISSES_READ, plain_key
 from orchestrator.repair import lags, switches, topics
 from orchestrator.repair.messages import payload_of, unplaced
-from webapp.operate.acting import newest_page, read, reason_in, telling, ticked
+from webapp.operate.acting import newest_page, reason_in, ticked
 from webapp.operate.report_forms import id_field, key_field
 from webapp.operate.report_views import in_words
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, page
+from webapp.pages.entry import POST, Request, page, read, telling
 from webapp.pages.formats import NOTHING, sentence
 
 LISTS = {"held": "Held", "refused": "Refused", "expired": "Expired"}

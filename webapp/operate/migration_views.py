@@ -18,11 +18,11 @@ from orchestrator.repair import batches, plans
 from orchestrator.repair.models import Batch
 from orchestrator.reports import figures
 from orchestrator.reports.following import freshen
-from webapp.operate.acting import read, reason_in
+from webapp.operate.acting import reason_in
 from webapp.operate.report_forms import id_field
 from webapp.operate.selections import Selection
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, page
+from webapp.pages.entry import POST, Request, page, read
 from webapp.pages.viewers import plain_diagram
 
 MIGRATE = Batch.Kind.MIGRATE

@@ -13,11 +13,11 @@ from orchestrator.audit.log import entries
 from orchestrator.audit.models import AuditEntry
 from orchestrator.people import accounts, administering
 from orchestrator.people.actors import Role
-from webapp.operate.acting import PAGE_SIZE, newest_page, read, telling
+from webapp.operate.acting import PAGE_SIZE, newest_page
 from webapp.operate.report_forms import id_field, key_field, time_field
 from webapp.pages import htmx
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, checked, page, read, telling
 
 ROLES = {
     Role.HANDLER: "Works the tasks that are offered to them",

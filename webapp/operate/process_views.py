@@ -23,12 +23,12 @@ from orchestrator.reports.finding import Search
 from orchestrator.reports.following import freshen
 from orchestrator.reports.models import Stay
 from orchestrator.reports.tallies import Total
-from webapp.operate.acting import read, reason_in, telling
+from webapp.operate.acting import reason_in
 from webapp.operate.report_forms import PERIODS, key_field, period_of, search_of
 from webapp.operate.report_views import in_words
 from webapp.operate.selections import Selection, rows_link
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, page
+from webapp.pages.entry import POST, Request, page, read, telling
 from webapp.pages.formats import sentence
 from webapp.pages.viewers import plain_diagram
 

@@ -10,10 +10,10 @@ from django.template.defaultfilters import pluralize
 from bpmn.errors import Rejection
 from orchestrator import outbox
 from orchestrator.streams import backlog, set_aside
-from webapp.operate.acting import newest_page, read
+from webapp.operate.acting import newest_page
 from webapp.operate.report_forms import id_field
 from webapp.pages.areas import OPERATE
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, checked, page, read
 from webapp.pages.formats import sentence
 
 

@@ -1,12 +1,14 @@
 """The door of every page: who may enter, and how a rejection is answered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -14,6 +16,7 @@ from bpmn.errors import Rejection
 from orchestrator.people.actors import Role
 from orchestrator.people.models import User
 from webapp.pages import errors, htmx
+from webapp.pages.formats import sentence
 
 View = Callable[..., HttpResponseBase]
 
@@ -58,5 +61,23 @@ def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
 def checked(form: forms.Form) -> dict[str, Any]:
     """The values of parameters that our own pages make, so that only an edited address can be wrong."""
     if not form.is_valid():
-        raise Rejection(" ".join(f"{name}: {messages[0]}" for name, messages in form.errors.items()))
+        raise Rejection(" ".join(f"{name}: {faults[0]}" for name, faults in form.errors.items()))
     return form.cleaned_data
+
+
+def read(parameters: QueryDict, **fields: forms.Field) -> dict[str, Any]:
+    """For a few parameters that need no form of their own."""
+    form = forms.Form(parameters)
+    form.fields.update(fields)
+    return checked(form)
+
+
+@contextmanager
+def telling(request: HttpRequest, success: str) -> Iterator[None]:
+    """The next page says how it went."""
+    try:
+        yield
+    except Rejection as rejection:
+        messages.error(request, sentence(rejection))
+    else:
+        messages.success(request, success)

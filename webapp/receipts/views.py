@@ -19,10 +19,9 @@ from orchestrator.receipts.parts import Features, Ruling, Scoring
 from orchestrator.receipts.receipt import Receipt, Run, Way
 from orchestrator.receipts.recomputing import recompute
 from webapp.design.decisions import Shown, evaluated
-from webapp.operate.acting import read
 from webapp.pages.areas import SCORING
 from webapp.pages.downloads import download
-from webapp.pages.entry import Request, page
+from webapp.pages.entry import Request, page, read
 
 ID_END = 2**63
 

@@ -11,9 +11,8 @@ from bpmn.errors import Rejection
 from orchestrator.rollout import changes
 from orchestrator.rollout.fitting import check_fit
 from orchestrator.scoring import versions
-from webapp.operate.acting import read, telling
 from webapp.pages.areas import SCORING
-from webapp.pages.entry import POST, Request, page
+from webapp.pages.entry import POST, Request, page, read, telling
 from webapp.pages.formats import sentence
 
 

@@ -19,11 +19,10 @@ from orchestrator.learning.recipes import Recipe, deployed_recipe
 from orchestrator.learning.sets import training_set
 from orchestrator.rules.times import to_us
 from orchestrator.rules.training import LENGTHS
-from webapp.operate.acting import read, telling
 from webapp.pages import htmx
 from webapp.pages.areas import SCORING
 from webapp.pages.downloads import download_file
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, checked, page, read, telling
 from webapp.pages.formats import sentence
 
 RUNS_SHOWN = 5

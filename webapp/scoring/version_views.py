@@ -18,10 +18,9 @@ from orchestrator.rules.times import DEFAULT_ZONE, from_us
 from orchestrator.scoring.cards import card_of
 from orchestrator.scoring.reasons import labels_for
 from orchestrator.scoring.versions import find_version
-from webapp.operate.acting import read
 from webapp.pages.areas import SCORING
 from webapp.pages.downloads import download
-from webapp.pages.entry import Request, page
+from webapp.pages.entry import Request, page, read
 from webapp.scoring import pictures
 from webapp.scoring.training_views import day_field
 from webapp.scoring.views import Row, frame

@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from bpmn.errors import Rejection
 from orchestrator.queues import bulk
-from webapp.pages.entry import GET, POST, Request, checked, page
+from webapp.pages.entry import GET, POST, Request, checked, page, read
 from webapp.work.parts import STAFF
 from webapp.work.queue_questions import answers_to, questions_of
 from webapp.work.queue_times import moment_in, snooze_choices, zone_of
@@ -16,18 +16,10 @@ from webapp.work.queue_times import moment_in, snooze_choices, zone_of
 ITEM = re.compile(r"([0-9]{1,18}):([0-9]{1,9})")
 
 
-class Assignment(forms.Form):
-    user = forms.CharField(required=False, strip=False, max_length=255)
-
-
 class Snooze(forms.Form):
     until = forms.CharField()
     time = forms.CharField(required=False)
     reason = forms.CharField(required=False, max_length=255)
-
-
-class Like(forms.Form):
-    like = forms.IntegerField(min_value=0, max_value=2**62)
 
 
 def items_in(request: Request) -> list[bulk.Item]:
@@ -60,7 +52,7 @@ def assign(request: Request) -> HttpResponse:
     items, actor = items_in(request), request.user.actor
     if request.method in GET:
         return dialog(request, "assign", people=bulk.assignees_for(items, actor))
-    user = checked(Assignment(request.POST))["user"] or None
+    user = read(request.POST, user=forms.CharField(required=False, strip=False, max_length=255))["user"] or None
     return report(request, bulk.assign(items, actor, user), f"To {user}" if user else "Released")
 
 
@@ -86,7 +78,7 @@ def complete(request: Request) -> HttpResponse:
     if request.method in GET:
         task, form = bulk.form_for(items, actor)
         return dialog(request, "complete", task=task, questions=questions_of(form))
-    like = checked(Like(request.POST))["like"]
+    like = read(request.POST, like=forms.IntegerField(min_value=0, max_value=2**62))["like"]
     task, form = bulk.form_for([bulk.Item(like)], actor)
     answers = answers_to(questions_of(form), request.POST)
     results = bulk.complete(items, actor, task, answers)

@@ -14,15 +14,11 @@ from orchestrator.queues.counting import count_each
 from orchestrator.queues.selection import Queue, Selection, selection_for, tasks_in
 from webapp.pages import htmx
 from webapp.pages.areas import WORK
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, checked, page, read
 from webapp.work.parts import STAFF, filled_in
 from webapp.work.queue_links import chips_for, link_to, parameters_of, sidebar_for
 
 COLUMNS_MAX = 3
-
-
-class Paging(forms.Form):
-    page = forms.IntegerField(required=False)
 
 
 class Seen(forms.Form):
@@ -34,10 +30,6 @@ class Seen(forms.Form):
 class NewView(forms.Form):
     name = forms.CharField(max_length=60)
     group = forms.CharField(required=False, strip=False)
-
-
-class MailAddress(forms.Form):
-    address = forms.CharField(required=False, max_length=254)
 
 
 def selection_in(request: Request, queue: str, given: QueryDict) -> Selection:
@@ -58,7 +50,8 @@ def start(request: Request) -> HttpResponse:
 @page(WORK.roles)
 def queue(request: Request, name: str) -> HttpResponse:
     actor, selection = request.user.actor, selection_in(request, name, request.GET)
-    listed = listing.read_page(selection, actor, checked(Paging(request.GET))["page"] or 1)
+    number = read(request.GET, page=forms.IntegerField(required=False))["page"]
+    listed = listing.read_page(selection, actor, number or 1)
     sidebar, is_staff = sidebar_for(request), actor.has(*STAFF)
     entry = sidebar.entry_for(selection)
     tally = entry.tally if entry.selection == selection else None
@@ -144,7 +137,7 @@ def remove_view(request: Request, id: int) -> HttpResponse:
 
 @page(WORK.roles, POST)
 def wish_mail(request: Request) -> HttpResponse:
-    address = checked(MailAddress(request.POST))["address"]
+    address = read(request.POST, address=forms.CharField(required=False, max_length=254))["address"]
     notices.wish_mail(request.user, address)
     messages.success(request, f"Mail will go to {address}." if address else "You will get no mail.")
     return htmx.reload()

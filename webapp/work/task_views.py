@@ -23,7 +23,7 @@ from orchestrator.processes.tasks import NewEvidence
 from orchestrator.queues.taking import next_for
 from webapp.pages import htmx
 from webapp.pages.areas import WORK
-from webapp.pages.entry import POST, Request, checked, page
+from webapp.pages.entry import POST, Request, checked, page, read
 from webapp.statuses import status_of
 from webapp.work import parts
 from webapp.work.case_views import progress
@@ -51,10 +51,6 @@ class Typed(Answers):
     replaces = forms.CharField(required=False)
 
 
-class Handover(forms.Form):
-    user = forms.CharField(required=False)
-
-
 class Snooze(forms.Form):
     hours = forms.IntegerField(required=False, min_value=1, max_value=10_000)
     until = forms.DateTimeField(required=False)
@@ -72,7 +68,7 @@ def claim(request: Request, id: int) -> HttpResponse:
 
 @page(STAFF, POST)
 def assign(request: Request, id: int) -> HttpResponse:
-    actor, user = request.user.actor, checked(Handover(request.POST))["user"]
+    actor, user = request.user.actor, read(request.POST, user=forms.CharField(required=False))["user"]
     apply_one(AssignTask(id, user or None, actor=actor))
     messages.success(request, f"The task is with {user} now." if user else "The task is released.")
     return htmx.reload() if user == actor.name else htmx.go_to(reverse("work:start"))
