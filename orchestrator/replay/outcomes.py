@@ -102,9 +102,7 @@ def outcomes_of(
 
 
 def name_of(process: Process, element: str | None) -> str:
-    if element is None:
-        return "Cancelled"
-    return (element in process.elements and process.elements[element].name) or element
+    return "Cancelled" if element is None else process.name_of(element)
 
 
 def events_at(positions: list[int]) -> dict[int, tuple[str, int | None, bool]]:

@@ -4,7 +4,7 @@ A period is asked for by the events' own times, and is played by the clock at wh
 on which timers ran and people answered. The two lie years apart where a file was loaded.
 """
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from django.db.models import BigIntegerField, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -16,7 +16,7 @@ from orchestrator.events.models import Event, Quiet
 from orchestrator.monitors.models import Monitor
 from orchestrator.processes.models import Instance
 from orchestrator.replay.sides import Side
-from orchestrator.rules.times import BEGINNING_US, END_US, from_us, to_us
+from orchestrator.rules.times import BEGINNING_US, DEFAULT_ZONE, END_US, from_us, to_us
 
 
 class Period(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Period(Struct, frozen=True):
 
 
 def moment(time_us: int) -> datetime:
-    return from_us(time_us, UTC)  # type: ignore[arg-type]
+    return from_us(time_us, DEFAULT_ZONE)
 
 
 def period_of(live: Side, draft: Side, start: datetime | None, end: datetime | None, replays_live: bool) -> Period:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import click
 from django.conf import settings
@@ -17,13 +16,12 @@ from orchestrator.ingestion import Source, as_logged, lay_out, open_events
 from orchestrator.rules import EventType, RuleFile, read_rules
 from orchestrator.rules.evaluator import Failure
 from orchestrator.rules.event_types import merged_types
-from orchestrator.rules.fields import UnfitError, as_date_time
 from orchestrator.rules.firing import Derived
 from orchestrator.rules.replay import Backtest, Replay
-from orchestrator.rules.times import END_US, from_us, to_us
+from orchestrator.rules.times import END_US, from_us
 from orchestrator.solutions.files import Solution, find_solution, kind_of
 from orchestrator.tables import Spelling
-from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options
+from webapp.commands.event_files import Reporter, WithSeveralPairs, introduction, layout_options, time_in
 from webapp.commands.options import spelling_options
 from workers.rule_functions import functions_in
 
@@ -80,13 +78,6 @@ def rules_in(solution: Solution, name: str) -> list[RuleFile]:
     if not any(rules.rule_set for rules in found):
         raise NotFound(f"{name} derives no events; give its rule file a `rules` section")
     return found
-
-
-def time_in(text: str, zone: ZoneInfo, option: str) -> int:
-    try:
-        return to_us(as_date_time(text, zone))
-    except UnfitError as wanted:
-        raise click.BadParameter(f"must be {wanted}; found {text!r}", param_hint=option) from None
 
 
 def write(

@@ -5,12 +5,15 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from orchestrator.ingestion import Layout
+from orchestrator.rules.fields import UnfitError, as_date_time
+from orchestrator.rules.times import to_us
 from orchestrator.tables import BadRow, Table
 
 REPEAT_EVERY_S = 5
@@ -100,3 +103,10 @@ def introduction(table: Table, layout: Layout) -> str:
     if not layout.has_ids:
         notes.append("There is no id column, so each id is made from its row.")
     return " ".join(notes)
+
+
+def time_in(text: str, zone: ZoneInfo, option: str) -> int:
+    try:
+        return to_us(as_date_time(text, zone))
+    except UnfitError as wanted:
+        raise click.BadParameter(f"must be {wanted}; found {text!r}", param_hint=option) from None

@@ -11,8 +11,7 @@ from orchestrator.monitors.rerunning import HistoryRun, Request, Tally, latest_t
 from orchestrator.people.actors import SYSTEM
 from orchestrator.rules.times import BEGINNING_US, END_US, from_us
 from orchestrator.solutions.files import stem_of
-from webapp.commands.backtest import time_in
-from webapp.commands.event_files import Reporter
+from webapp.commands.event_files import Reporter, time_in
 from workers.rule_functions import functions_for
 
 

@@ -26,6 +26,7 @@ from orchestrator.retention.deleting import delete_trees
 from orchestrator.rules.batches import CLOCK
 from orchestrator.rules.times import BEGINNING_US, DEFAULT_ZONE, END_US, local_to_us
 from orchestrator.rules.topics import Call
+from orchestrator.tables.records import chunks
 from workers.builtin.emit import events_of, log_all
 from workers.deliveries import ask, error_of
 from workers.extensions import BUILT_IN_PROVIDERS
@@ -235,8 +236,7 @@ class Player:
             execute(f"DELETE FROM {table}")
 
     def take_out(self, ids: list[int], cancel: bool = False) -> None:
-        for start in range(0, len(ids), STRETCH):
-            some = ids[start : start + STRETCH]
+        for some in chunks(ids, STRETCH):
             roots = roots_in(models.Instance.objects.filter(id__in=some))
             self.outcomes += outcomes_of(roots, self.stand_ins.origins, self.period, is_replayed=True)
             if cancel:

@@ -14,6 +14,7 @@ from orchestrator.events import log_events
 from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import access, models, tasks
 from orchestrator.processes.task_audiences import read_audience
+from orchestrator.rules.fields import YEARS
 from workers.handlers import BpmnError
 from workers.scenarios.cells import Cell, Mismatch
 from workers.scenarios.names import Names, says_nothing
@@ -22,8 +23,6 @@ from workers.scenarios.script import Place
 from workers.scenarios.sheet import Step
 from workers.scenarios.stage import Stage
 from workers.scenarios.values import answers_in, fields_in, inputs_in, variables_in
-
-YEARS = range(1900, 2200)
 
 
 def start(stage: Stage, step: Step) -> None:

@@ -1,6 +1,5 @@
 """Values as people type them into a sheet, and as we write them there."""
 
-import operator
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from typing import Any
 
 from bpmn.errors import Rejection
 from bpmn.feel import Value, YearsMonths, compile_expression, from_python, parse_date_time, parse_duration, to_text
-from bpmn.feel.comparison import equal, ordering
+from bpmn.feel.comparison import ORDERINGS, equal, ordering
 from bpmn.feel.library.numbers import number
 from bpmn.feel.temporal import parse_time
 from bpmn.feel.text import to_literal
@@ -23,7 +22,6 @@ from orchestrator.tables.spelling import DATE_ORDER, QUESTIONS
 FEEL = re.compile(r'".*"|\[.*\]|\{.*\}|(?:date|time|date and time|duration)\(.*\)', re.DOTALL)
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
 TEST = re.compile(r"(<>|!=|<=|>=|<|>|(?:about|contains)(?=\s))\s*(.+)", re.DOTALL | re.IGNORECASE)
-ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 KINDS: dict[type, Kind] = {
     str: "string",
     bool: "boolean",
