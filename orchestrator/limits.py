@@ -18,6 +18,7 @@ class Limits(limits.Limits):
     backlog: int = 100_000
     tags: int = 8
     window_entries: int = 1_500_000
+    rerun_entries: int = 5_000_000
     future_seconds: int = 24 * 3600
     scenario_seconds: int = 60
     drift_percent: int = 25

@@ -39,6 +39,7 @@ from orchestrator.tables.records import chunks
 BATCH = 1000
 REASONS_MAX = 20
 PAUSE_S = 0.1
+HELD = "what it has found is kept, but the number of entries that these rules hold in memory"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class HistoryRun:
             if done - saved >= BATCH or len(rerun.derived) >= BATCH:
                 self._save(monitor, rerun, min(instant[0].time_us + 1, history.until_us))
                 on_progress(saved := done, max(done, total))
+                settings.LIMITS.check("rerun_entries", rerun.entries_held, HELD)
         if done:
             rerun.advance(history.until_us)
         self._save(monitor, rerun, history.until_us)

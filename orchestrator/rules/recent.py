@@ -82,6 +82,10 @@ class Recent:
     def first_us(self) -> int:
         return self.stored.first_us
 
+    @property
+    def versions_held(self) -> int:
+        return sum(map(len, self._documents.values()))
+
     def add_version(self, document: str, event: Event) -> list[Event]:
         """Returns the versions whose successors may have changed: from the one before it on."""
         self.load_versions([document])

@@ -31,6 +31,8 @@ class Replay(Evaluator):
         super().__init__(replace(rules, readers={}, streams=tuple(dict.fromkeys(read))), functions, event_bytes_max)
         self.inputs = rules.inputs
         self._until_sweep = SWEEP_EVERY_MIN
+        self.entries_held = 0
+        """In its windows, as versions and as timers, when it last let go of what it could."""
 
     def series_at(self, stream: Stream, key: str, now_us: int) -> Series:
         cached = self.cache.slots.get((stream, key))
@@ -67,6 +69,7 @@ class Replay(Evaluator):
         # A finding of any age may be withdrawn.
         withdraws = any(row.withdraws for rows in self.rules.rules.values() for row in rows)
         self.recent.forget_before(BEGINNING_US if withdraws else oldest_us)
+        self.entries_held = kept + len(self.timers) + self.recent.versions_held
         self._until_sweep = max(SWEEP_EVERY_MIN, int(SWEEP_SHARE * (kept + len(self.timers))))
 
     def _may_reach_back(self, stream: Stream) -> bool:

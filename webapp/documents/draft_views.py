@@ -83,12 +83,15 @@ def start(request: Request) -> HttpResponse:
 def draft(request: Request, draft_id: str) -> HttpResponse:
     actor = request.user.actor
     found = drafts.find(draft_id, actor)
-    if request.method != "POST":
-        return show(request, found)
     if "discard" in request.POST:
         drafts.discard(draft_id, actor)
         messages.success(request, "The draft is discarded.")
         return redirect("documents:latest")
+    if found.type not in rights.writer(actor).document_types:
+        refusal = Rejection(f"a {found.type} can no longer be published, so this draft can only be discarded")
+        return render(request, "documents/draft.html", {"draft": found, "refusal": refusal})
+    if request.method != "POST":
+        return show(request, found)
     typed = typed_into(request, found, actor)
     try:
         found = drafts.change(draft_id, typed, actor, checked(Saved(request.POST))["revision"])

@@ -180,3 +180,20 @@ def test_retention_takes_old_versions_and_drafts_and_the_rest_keep_their_numbers
 
     assert (ids(lane()), Filing.objects.count(), [d.id for d in drafts.of_owner(ACME)]) == (["p2"], 1, [fresh.id])
     assert publish(payslip(corrects="p2")).version == 3
+
+
+def test_any_day_of_a_month_stands_for_the_same_document(hub):
+    publish(revenue(id="first"))
+
+    with pytest.raises(Conflict, match="published already"):
+        publish(revenue(month="2024-03-31"))
+    assert publish(revenue(month="2024-03-31", corrects="first")).version == 2
+
+
+def test_a_type_can_hold_plain_events_to_naming_what_they_correct(hub):
+    hub.deploy({"hub.rules.yaml": RULES.replace(b"documents:", b"documents:\n  Revenue: {corrects: required}")})
+
+    sent = [revenue(id="a"), revenue(id="b"), revenue(id="c", corrects="a"), revenue(id="d", corrects="a")]
+    results = log_events([each | {"time": hub.now} for each in sent])
+
+    assert [isinstance(result, Conflict) for result in results] == [False, True, False, True]

@@ -5,13 +5,14 @@ from random import Random
 import pytest
 from click.testing import CliRunner
 
-from bpmn.errors import Conflict, NotFound
+from bpmn.errors import Conflict, NotFound, TooLarge
 from orchestrator.audit.log import entries
 from orchestrator.events.models import Delivery
+from orchestrator.limits import Limits
 from orchestrator.monitors import rerunning
 from orchestrator.monitors.models import PendingTimer
 from orchestrator.monitors.rerunning import HistoryRun, Request
-from orchestrator.rules import read_rules
+from orchestrator.rules import read_rules, replay
 from orchestrator.rules.replay import Backtest, Replay
 from orchestrator.rules.times import to_us
 from tests.support.monitoring import ANALYST, PAY, WATCH, cards, deploy, log, pay
@@ -93,6 +94,20 @@ def test_a_new_pattern_finds_in_ten_years_what_a_backtest_does_and_nothing_the_s
     assert first.added.keys() == set(DERIVED)
     assert second.added == {}
     assert entries(action="RerunRules").count() == 2
+
+
+def test_a_run_that_outgrows_its_memory_stops_and_goes_on_with_a_higher_limit(small_rig, monkeypatch, settings):
+    monkeypatch.setattr(rerunning, "BATCH", 15)
+    monkeypatch.setattr(replay, "SWEEP_EVERY_MIN", 10)
+    store_ten_years(small_rig)
+
+    settings.LIMITS = Limits(rerun_entries=5)
+    with pytest.raises(TooLarge, match="CASEWRIGHT_LIMIT_RERUN_ENTRIES"):
+        rerun()
+    settings.LIMITS = Limits()
+    rerun()
+
+    assert logged(small_rig) == backtested(ten_years())
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(small_rig, monkeypatch):

@@ -1,8 +1,17 @@
+from random import Random
+
 from playwright.sync_api import expect
 
+from orchestrator import clock
+from orchestrator.documents import drafts
+from orchestrator.events import log_events
+from orchestrator.examples.tax_simulator import history
+from orchestrator.people.accounts import ensure_user
 from tests.support.browser import check_page
-from tests.support.documents import RULES, as_party, payslip, publish, revenue
+from tests.support.documents import RULES, as_party, lane, payslip, publish, revenue
 from tests.support.rules import deploy_rules
+from tests.support.servers import wait_until
+from workers.rig import Rig
 
 MARKED = {
     "lines": [{"text": "Wages", "amount": 450}, {"text": "<script>alert(1)</script>", "amount": 50}],
@@ -50,3 +59,40 @@ def test_staff_read_a_partys_documents_and_the_party_corrects_its_own(visit):
     page.get_by_label("My draft should replace version 2").check()
     page.get_by_role("button", name="Publish").click()
     expect(page.locator("del, ins")).to_have_text(["150", "120.5"])
+
+
+def test_a_low_earner_corrects_a_month_in_its_task_and_sees_no_finding(visit):
+    Rig().deploy("tax_monitoring")
+    log_events(history(Random(1), clock.now(), "kari"))
+
+    page = visit("kari", "party")
+    task = page.get_by_role("link", name="Confirm or correct your revenue")
+    reload_until(page, task)
+    task.click()
+    page.get_by_label("No, I will correct them").check()
+    page.get_by_label("Revenue").last.fill("123456")
+    check_page(page, "documents-question")
+    assert "average" not in page.content()
+    page.get_by_role("button", name="Submit").click()
+    page.wait_for_url(lambda url: "/tasks/" not in url)
+    page.goto("/documents/parties/kari?type=RevenueReport")
+    reload_until(page, page.get_by_role("link", name="what changed"))
+
+    expect(page.get_by_role("row", name="Revenue 123456")).to_contain_text("Corrected when asked")
+    seen = {entry.about.type for entry in lane(by=as_party("kari")).entries}
+    assert seen == {"Party", "RevenueReport", "IncomeStatement", "TaxReturn", "Assessment"}
+
+
+def reload_until(page, wanted):
+    wait_until(lambda: page.reload() and wanted.count(), "the server's workers")
+
+
+def test_a_draft_whose_type_is_closed_can_still_be_discarded(sqlite, client):
+    deploy_rules(RULES.decode())
+    address = f"/documents/drafts/{drafts.start({'type': 'Revenue'}, as_party('kari')).id}"
+    deploy_rules(RULES.decode().replace("documents:", "documents:\n  Revenue: {parties_may: nothing}"))
+    client.force_login(ensure_user("kari", ["party"]))
+
+    assert "can only be discarded" in client.get(address).content.decode()
+    client.post(address, {"discard": ""})
+    assert drafts.of_owner(as_party("kari")) == []
