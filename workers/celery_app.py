@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 TASK = "casewright.work"
 SWEEP_S = 1
 STRAIGHT_ON_S = 0.2
+LINGER_LOOKS, LINGER_PAUSE_S = 4, 0.003
 # A topic whose message nobody takes is probably for outside workers. Asking Redis after each commit would be a waste.
 UNSERVED_AFTER_S, UNSERVED_LOOK_S = 1, 0.1
 TIMEOUTS = {"socket_timeout": 1, "socket_connect_timeout": 1}
@@ -96,14 +97,26 @@ class Shift(local):
         """Returns the topic to go on with, and tells of the others."""
         self.made = made = set[str]()
         try:
-            had_work = self.runners[topic].run_batch()
+            runner = self.runners[topic]
+            had_work = runner.run_batch()
         finally:
             self.made = None
+        if list(may_follow) == [topic] and 0 < had_work < (runner.handler.batch or 0):
+            news.tell(made - {topic})
+            return topic if self._more_comes(topic) else None
         # A backlog goes back into the queue: other workers then share it, and other topics get their turn.
         backlog = ({topic} - made) & leases.topics_with_work() if had_work else set()
         following = None if backlog else min(made.intersection(may_follow), default=None)
         news.tell((backlog | made) - {following})
         return following
+
+    def _more_comes(self, topic: str) -> bool:
+        """A worker of one topic lingers. Meanwhile a message stays waiting, so a stream of single jobs sends none."""
+        for _ in range(LINGER_LOOKS):
+            if topic in leases.topics_with_work():
+                return True
+            time.sleep(LINGER_PAUSE_S)
+        return False
 
 
 news, shift = News(), Shift()

@@ -10,7 +10,7 @@ from bpmn.errors import NotFound, Rejection
 from bpmn.feel import Variables
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind
-from orchestrator.database import query
+from orchestrator.database import look_up
 from orchestrator.events import stored
 from orchestrator.events.cache import WindowCache
 from orchestrator.events.declared import rules_of
@@ -86,7 +86,7 @@ def evaluate(work: Sequence[tuple[Event, FeatureSet]]) -> dict[int, Variables | 
 def series_for(triggers: dict[Slot, list[Place]]) -> dict[Slot, Series]:
     if not triggers:
         return {}
-    [(stamp, last)] = query("SELECT stamp, position FROM orchestrator_log")
+    [(stamp, last)] = look_up("SELECT stamp, position FROM orchestrator_log WHERE id = 1")
     # It is taken out while it changes, so that an error half-way leaves no half-filled series behind.
     cache = _cache.pop(stamp, None)
     _cache.clear()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from orchestrator.database import delete_rows, insert_rows, query, transactional
+from orchestrator.database import delete_rows, insert_rows, look_up, query, transactional
 from orchestrator.events import stored
 from orchestrator.events.models import Key, Lookup
 from orchestrator.rules import Event, RuleFile
@@ -35,7 +35,7 @@ def keys_of(events: Iterable[Event], lookups: Iterable[tuple[str, str]]) -> list
 def index_keys(rules: RuleFile) -> None:
     """Make the whole log findable by the fields that this file goes by. It carries on where it was interrupted."""
     for event_type, field in sorted(
-        rules.lookups - set(query("SELECT type, field FROM orchestrator_lookup WHERE unindexed = 0"))
+        rules.lookups - set(look_up("SELECT type, field FROM orchestrator_lookup WHERE unindexed = 0"))
     ):
         while index_some(event_type, field):
             pass

@@ -11,7 +11,9 @@ from django.conf import settings
 from bpmn.errors import Rejection
 from bpmn.feel import Variables, to_json
 from orchestrator import clock, outbox, processes
-from orchestrator.database import insert_rows, look_up, transactional
+from orchestrator.database import change, insert_rows, look_up, together, transactional
+from orchestrator.database.merging import Merging
+from orchestrator.database.transactions import is_outage
 from orchestrator.events import deliveries, filing, loads, models, stored
 from orchestrator.events.corrections import ChangedVersion, Current, corrected_id, current_versions, objection
 from orchestrator.events.declared import event_types, publications
@@ -70,6 +72,20 @@ def log_events(
     latest_us = latest_time_us()
     checked = [check(sent, types, latest_us) for sent in events]
     return log_checked(checked, publish=publish, load=load, emitter=emitter)
+
+
+_log_merged = Merging(log_events)
+
+
+def log_with_others(events: Sequence[Mapping[str, Any]]) -> list[Logged | Rejection]:
+    """As `log_events`, but in one transaction with what other threads log at the same moment."""
+    try:
+        return _log_merged(events)
+    except Exception as error:
+        if is_outage(error):
+            raise
+    # The fault may be another caller's.
+    return log_events(events)
 
 
 def log_checked(
@@ -141,7 +157,7 @@ def append(
             new.append(item)
             results.append(Logged(log.position))
     if new:
-        log.save(update_fields=["position"])
+        change("UPDATE orchestrator_log SET position = %s WHERE id = 1", log.position)
         insert(new, emitter)
         first = new[0].event.position
         if load:
@@ -184,8 +200,9 @@ def repeat(item: Checked, logged: Event | int) -> Logged | Rejection:
 def insert(new: Sequence[Checked], emitter: int | None = None) -> None:
     origin = to_us(clock.now()), emitter
     rows = [(c.event.position, c.event.type, c.event.id, c.event.time_us, c.text, c.document, *origin) for c in new]
-    insert_rows(models.Event, COLUMNS, rows)
-    indexed = look_up(INDEXED)
+    with together():
+        insert_rows(models.Event, COLUMNS, rows)
+        indexed = look_up(INDEXED)
     insert_keys([item.event for item in new], [lookup for lookup in indexed if lookup[1] is not None])
     filing.file(documents_in(new, {name for name, field in indexed if field is None}))
 

@@ -21,6 +21,10 @@ Entry = tuple[Event, str | None]
 
 
 def lock_log() -> Log:
+    for position, stamp, filed in look_up(
+        "SELECT position, stamp, filed FROM orchestrator_log WHERE id = 1 FOR UPDATE"
+    ):
+        return Log(1, position, stamp, filed)
     return Log.objects.select_for_update().get_or_create(id=1)[0]
 
 
@@ -48,7 +52,7 @@ def between(after: int, last: int, types: Collection[str]) -> list[Entry]:
     """In log order. The type is hidden from the planner, which might otherwise read all of its index."""
     where = "position > %s AND position <= %s AND type || '' = ANY(%s)"
     sql = f"SELECT {COLUMNS}, {REVISED} FROM orchestrator_event e WHERE {where} ORDER BY position"
-    return _entries(query(sql, after, last, list(types)))
+    return _entries(look_up(sql, after, last, list(types)))
 
 
 def with_digests(digests: list[int], days: list[int], since_us: int, as_of: int) -> Iterator[Entry]:
@@ -72,7 +76,7 @@ def newest_positions(key_digest: int, days: list[int], as_of: int, limit: int) -
 
 def logged_days() -> list[int]:
     """The days that have keys, in order, at one step into the index for each."""
-    rows = query(
+    rows = look_up(
         """WITH RECURSIVE days(day) AS (
             SELECT min(day) FROM orchestrator_key
             UNION ALL

@@ -1,10 +1,12 @@
 from typing import Any
 
+from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse
 from ninja import Body, Query, Router
 
 from bpmn.feel import to_text
-from orchestrator.events import Logged, log_events
+from orchestrator.events import Logged
+from orchestrator.events.log import log_with_others
 from orchestrator.measures.feeds import Feed
 from orchestrator.processes.outcomes import outcomes_of_events
 from webapp.api.batches import RESULTS, Answer, Waiting, awaited, items_in, respond
@@ -16,7 +18,9 @@ router = Router()
 def post_events(request: HttpRequest, body: Body[dict[str, Any] | list[Any]], waiting: Query[Waiting]) -> HttpResponse:
     """Each is `{id, type, time, ...fields}`. Sending one again adds nothing, and answers as the first time."""
     events: list[Any] = items_in(body)
-    results = log_events(events)
+    # Only one of those who share a transaction needs a connection, and a burst would use up the pool.
+    close_old_connections()
+    results = log_with_others(events)
     outcomes = awaited(
         outcomes_of_events, {result.position for result in results if isinstance(result, Logged)}, waiting
     )

@@ -6,6 +6,7 @@ from django.db import connection
 
 from bpmn.errors import TooLarge
 from orchestrator.events import Logged, event_types, log_events, models
+from orchestrator.events.log import log_with_others
 from orchestrator.processes.models import Instance
 from orchestrator.solutions import Solution, deploy
 from tests.support.rules import deploy_rules
@@ -152,3 +153,21 @@ def test_an_event_whose_message_is_refused_is_not_logged(database, settings):
     assert again == refusal
     assert business_keys() == ["1", "3"]
     assert list(models.Event.objects.order_by("position").values_list("event_id", flat=True)) == ["1", "3"]
+
+
+def test_callers_who_log_at_the_same_moment_each_get_their_own_answer(database):
+    deploy_rules(EVENTS + PUBLISH)
+    deploy_process()
+
+    def send(number):
+        try:
+            return log_with_others([pay(str(number), amount="much" if number == 7 else 5)])[0]
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as callers:
+        answers = list(callers.map(send, range(24)))
+
+    accepted = {str(number): answer.position for number, answer in enumerate(answers) if isinstance(answer, Logged)}
+    assert accepted == dict(models.Event.objects.values_list("event_id", "position"))
+    assert sorted(business_keys(), key=int) == [str(number) for number in range(24) if number != 7]
