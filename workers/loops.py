@@ -9,16 +9,18 @@ from django.db import DatabaseError, connection
 
 from orchestrator.documents.topics import tend_lanes
 from orchestrator.processes import leases, waking
-from orchestrator.processes.due import do_what_is_due
+from orchestrator.processes.due import do_what_is_due, is_due_by
 from orchestrator.repair.working import work_on_batches
 from orchestrator.reports.following import follow
 from orchestrator.retention.expiring import expire
+from workers.lulls import Lulled
 from workers.training.runs import start_next_run
 
 logger = logging.getLogger(__name__)
 
 SWEEP_S = 0.25
 SCORES_PAUSE_S = 2
+LULL_S = 5
 PAUSE_AFTER_ERROR_S = 1
 
 
@@ -59,15 +61,13 @@ def schedule(stop: Event) -> None:
     # In a thread of its own, as a slow shadow model must not hold up the timers.
     scores = Thread(target=follow_scores, args=[stop], name="scores")
     scores.start()
-    while not stop.is_set():
-        # Each does one batch a turn, so none holds up the others, not even by failing.
-        if not sum(surviving(chore, stop) for chore in chores):
-            stop.wait(SWEEP_S)
+    # Each does one batch a turn, so none holds up the others, not even by failing.
+    keep_doing(Lulled(lambda: sum(surviving(chore, stop) for chore in chores), LULL_S, is_due_by), stop)
     scores.join()
 
 
 def follow_scores(stop: Event) -> None:
     from orchestrator.rollout.following import keep_up  # numpy takes a while to import
 
-    keep_doing(keep_up, stop, SCORES_PAUSE_S)
+    keep_doing(Lulled(keep_up, LULL_S), stop, SCORES_PAUSE_S)
     connection.close()

@@ -1,12 +1,13 @@
 """What happens because time has passed. Any number of schedulers may do it at once."""
 
 import logging
+from datetime import datetime, timedelta
 
 from bpmn import engine
 from orchestrator import clock
 from orchestrator.catalog import process_of
-from orchestrator.database import query, transactional
-from orchestrator.processes import holding
+from orchestrator.database import look_up, transactional
+from orchestrator.processes import holding, leases
 from orchestrator.processes.applying import apply
 from orchestrator.processes.commands import FireTimer, ParkTimer, StartProcess, restored
 from orchestrator.processes.models import Broadcast, ExpiredMessage, Trigger
@@ -15,6 +16,14 @@ from orchestrator.processes.task_escalation import escalate_overdue
 logger = logging.getLogger(__name__)
 
 BATCH = 500
+DUE_BY = f"""{leases.TOPICS}
+    SELECT 1 FROM topics WHERE (
+        SELECT min(available_at) FROM orchestrator_job WHERE topic = topics.topic AND available_at > %s) <= %s
+    OR (SELECT min(due) FROM orchestrator_timer) <= %s OR (SELECT min(due) FROM orchestrator_trigger) <= %s
+    OR (SELECT min(expires_at) FROM orchestrator_heldmessage) <= %s
+    OR (SELECT min(due) FROM orchestrator_task
+        WHERE state = 'active' AND escalate_to IS NOT NULL AND NOT suspended) <= %s
+"""
 
 
 def do_what_is_due() -> bool:
@@ -38,8 +47,13 @@ def do_what_is_due() -> bool:
     return bool(timers or escalated or starts or expired or forgotten or broadcasts)
 
 
+def is_due_by(time: datetime) -> bool:
+    """Whether anything above will be, or a job's lease or back-off ends. One that has just ended counts too."""
+    return bool(look_up(DUE_BY, clock.now() - timedelta(seconds=1), *[time] * 5))
+
+
 def ids_of(sql: str, *parameters: object) -> list[int]:
-    return [id for (id,) in query(f"{sql} LIMIT {BATCH}", *parameters)]
+    return [id for (id,) in look_up(f"{sql} LIMIT {BATCH}", *parameters)]
 
 
 def fire(timers: list[int]) -> None:
