@@ -30,11 +30,13 @@ def scratch_postgresql() -> Iterator[None]:
             yield
 
 
-def multiply(times: int, hours_apart: int = 0, only: str | None = None) -> None:
+def multiply(times: int, hours_apart: int = 0, only: str | None = None, with_log: bool = False) -> None:
     """Leaves `times` as many instances, with all their rows and counts. Each set of copies is later than the last.
 
-    With `only`, just the root instances of that process are copied, which must call no others.
+    With `only`, just the root instances of that process are copied, which must call no others. `with_log` copies
+    the events too, and needs whole days between the sets.
     """
+    from orchestrator.events.models import Event, Key
     from orchestrator.processes.models import Instance
     from orchestrator.reports.following import catch_up
     from orchestrator.retention.deleting import dependants
@@ -43,14 +45,20 @@ def multiply(times: int, hours_apart: int = 0, only: str | None = None) -> None:
     originals = Instance.objects.filter(process=only) if only else Instance.objects.all()
     ids = list(originals.values_list("id", flat=True))
     sources = {Instance: "id = ANY(%s)"} | {each.model: each.where() for each in reversed(dependants())}
+    sources |= dict.fromkeys([Event, Key] if with_log else [], "%s::bigint[] IS NOT NULL")
     strides = {
-        model: query(f"SELECT coalesce(max(id), 0) FROM {table(model)}")[0][0] for model in sources if has_id(model)
+        model: query(f"SELECT coalesce(max({model._meta.pk.column}), 0) FROM {table(model)}")[0][0]
+        for model in sources
+        if has_id(model)
     }
     execute("SET maintenance_work_mem = '256MB'")
     for model, where in sources.items():
         execute(f"CREATE TEMP TABLE original_{table(model)} AS SELECT * FROM {table(model)} WHERE {where}", ids)
     for model in sources:
         copy_rows(model, times, hours_apart, strides)
+    if with_log:
+        for follower in ("log", "counting"):
+            execute(f"UPDATE orchestrator_{follower} SET position = %s", strides[Event] * times)
     copy_tallies(times, hours_apart, list(set(originals.values_list("version", flat=True))))
     execute("RESET maintenance_work_mem")
     execute("VACUUM ANALYZE")
@@ -61,7 +69,7 @@ def table(model: type[models.Model]) -> str:
 
 
 def has_id(model: type[models.Model]) -> bool:
-    return isinstance(model._meta.pk, models.AutoField)
+    return isinstance(model._meta.pk, models.AutoField) or model.__name__ == "Score"
 
 
 def copy_rows(model: type[models.Model], times: int, hours_apart: int, strides: dict[Any, int]) -> None:
@@ -80,21 +88,27 @@ def copy_rows(model: type[models.Model], times: int, hours_apart: int, strides: 
         execute(definition)
     execute(f"DROP TABLE original_{table(model)}")
     if strides.get(model):
-        query("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", table(model), strides[model] * times)
+        # A score has the id of its job.
+        numbered = "orchestrator_job" if model.__name__ == "Score" else table(model)
+        sql = "SELECT setval(s, greatest(nextval(s), %s)) FROM pg_get_serial_sequence(%s, %s) s"
+        query(sql, strides[model] * times, numbered, model._meta.pk.column)
 
 
 def copied(model: type[models.Model], column: Any, hours_apart: int, strides: dict[Any, int]) -> str:
     """The SQL for a column of the nth copy."""
     name = connection.ops.quote_name(column.column)
-    if column.name == "last_step":
-        return f"{name} + n * {next(stride for of, stride in strides.items() if of.__name__ == 'Step')}"
+    of = {"last_step": "Step", "event": "Event", "position": "Event"}.get(column.name)
+    if stride := next((stride for each, stride in strides.items() if each.__name__ == of), None):
+        return f"{name} + n * {stride}"
     if stride := strides.get(column.related_model if column.is_relation else column.primary_key and model):
         return f"{name} + n * {stride}"
     if isinstance(column, models.DateTimeField):
         return f"{name} + n * interval '{hours_apart} hours'"
     if column.name in ("started_ms", "ended_ms", "since_ms"):
         return f"{name} + n * {hours_apart * 3_600_000}"
-    if column.name in ("business_key", "start_key", "request_id", "message_id"):
+    if shift := {"time_us": hours_apart * 3_600_000_000, "day": hours_apart // 24}.get(column.name):
+        return f"{name} + n * {shift}"
+    if column.name in ("business_key", "start_key", "request_id", "message_id", "event_id", "key"):
         return f"{name} || '-' || n"
     return name
 
