@@ -29,7 +29,6 @@ class Saving:
 class Difference:
     label: str
     theirs: Value
-    ours: Value
 
 
 class DraftConflict(Conflict):
@@ -81,7 +80,7 @@ def differences(case: Case, theirs: Variables, ours: Variables) -> list[Differen
     """Where saving ours would lose something of theirs."""
     fields = {".".join(path): field for path, field in questions_in(case.form.fields if case.form else ())}
     return [
-        Difference(label_of(field), as_offered(field, theirs[key]), as_offered(field, ours.get(key)))
+        Difference(label_of(field), as_offered(field, theirs[key]))
         for key, field in fields.items()
         if key in theirs and differ(theirs[key], ours.get(key))
     ]

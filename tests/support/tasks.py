@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from orchestrator.people.accounts import ensure_user
 from orchestrator.processes import SendMessage
-from tests.support.cases import form_file
+from tests.support.cases import form_file, properties
 from tests.support.diagrams import message, process, started_by, tag
 
 OFFICE = b"zone: Europe/Berlin\nhours:\n  mon-fri: 09:00-17:00\nholidays: DE-BY\n"
@@ -17,26 +17,21 @@ VERDICT = {
 }
 
 
-def ours(**properties):
-    named = (tag("zeebe:property", name=f"casewright:{name}", value=value) for name, value in properties.items())
-    return tag("zeebe:properties", "".join(named))
-
-
 def task(diagram, id, *, rules=None, assignee=None, groups=None, due=None, follow_up=None, **options):
     extensions = (
         tag("zeebe:formDefinition", formId=options.pop("form", None))
         + tag("zeebe:priorityDefinition", priority=options.pop("priority", None))
         + tag("zeebe:assignmentDefinition", assignee=assignee, candidateGroups=groups)
         + tag("zeebe:taskSchedule", dueDate=due, followUpDate=follow_up)
-        + ours(**rules or {})
+        + properties(**rules or {})
     )
     return diagram.add("userTask", id, extensions=extensions, **options)
 
 
-def files_of(diagram, **properties):
+def files_of(diagram, **values):
     """With properties on the process."""
     head, start, rest = diagram.xml().decode().partition("<startEvent")
-    return {f"{diagram.key}.bpmn": (head + tag("extensionElements", ours(**properties)) + start + rest).encode()}
+    return {f"{diagram.key}.bpmn": (head + tag("extensionElements", properties(**values)) + start + rest).encode()}
 
 
 def staff(name, role="handler", groups=("fraud",)):

@@ -57,7 +57,7 @@ def test_another_windows_draft_is_replaced_only_once_it_has_been_shown(task):
 
     with pytest.raises(DraftConflict, match="bob") as conflict:
         save_draft(task, ANN, ours)
-    assert conflict.value.differences == [Difference("Outcome", "Refuse", "Grant")]
+    assert conflict.value.differences == [Difference("Outcome", "Refuse")]
 
     save_draft(task, ANN, replace(ours, replaces=conflict.value.draft.version))
     assert form_for(task, BOB)["outcome"] == "grant"

@@ -9,9 +9,10 @@ from orchestrator.processes.models import Timer
 from orchestrator.processes.task_audiences import read_audience
 from orchestrator.processes.task_commands import SeeEvidence, SnoozeTask
 from orchestrator.processes.tasks import NewEvidence
+from tests.support.cases import properties
 from tests.support.diagrams import on, process, tag, timer
 from tests.support.instances import deploy, open_task, started
-from tests.support.tasks import OFFICE, alert, deploy_desk, files_of, ours, staff, task
+from tests.support.tasks import OFFICE, alert, deploy_desk, files_of, staff, task
 
 FRIDAY_15, MONDAY_15 = (datetime(2030, 1, day, 14, tzinfo=UTC) for day in (11, 14))
 WORKING = {"calendar": "office"}
@@ -19,7 +20,7 @@ WORKING = {"calendar": "office"}
 
 def test_one_working_day_from_friday_is_monday_whoever_snoozes_or_reassigns_and_a_timer_fires_then(rig):
     rig.now, ann = FRIDAY_15, staff("ann")
-    late = on(timer("P1D"), extensions=ours(**WORKING)).end("escalated")
+    late = on(timer("P1D"), extensions=properties(**WORKING)).end("escalated")
     rig.deploy({"office.calendar.yaml": OFFICE})
     run = started(rig, task(process("p"), "review", due="P1D", rules=WORKING, on_timeout=late).end())
     rig.advance(hours=1)
@@ -36,7 +37,7 @@ def test_one_working_day_from_friday_is_monday_whoever_snoozes_or_reassigns_and_
 
 def test_a_reminder_repeats_on_working_days_only(rig):
     rig.now = FRIDAY_15 - timedelta(days=1)
-    remind = on(timer(cycle="R2/P1D"), interrupting=False, extensions=ours(**WORKING)).end("reminded")
+    remind = on(timer(cycle="R2/P1D"), interrupting=False, extensions=properties(**WORKING)).end("reminded")
     rig.deploy({"office.calendar.yaml": OFFICE})
     run = started(rig, task(process("p"), "review", on_timeout=remind).end())
 

@@ -1,11 +1,10 @@
-import io
-import zipfile
 from dataclasses import replace
 from functools import partial
 
 import pytest
 
 from bpmn.errors import Forbidden, InvalidFiles, Rejection, TooLarge
+from orchestrator.catalog.browsing import zipped
 from orchestrator.catalog.models import Blob, Deployment, Version
 from orchestrator.examples import examples
 from orchestrator.solutions import deploy, find_solution, from_files, lint
@@ -23,13 +22,6 @@ def example(**changes):
         assert old in files[name]
         files[name] = files[name].replace(old, new)
     return replace(solution, files=files)
-
-
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in files.items():
-            archive.writestr(name, member)
-    return content.getvalue()
 
 
 def keys(deployed):
