@@ -69,7 +69,8 @@ def whole_json(path: Path, encoding: str) -> list[dict[str, Any]] | None:
     try:
         value = decode_json("".join(lines))
     except (ValueError, ArithmeticError, RecursionError) as error:
-        if not any(line.startswith("{") and line.rstrip().endswith("}") for line in lines):
+        has_whole_lines = any(line.startswith("{") and line.endswith("}") for line in map(str.strip, lines))
+        if "".join(lines).lstrip().startswith("[") or not has_whole_lines:
             raise UnreadableTable(f"{path} is not valid JSON: {error}") from None
         return None
     objects = value if isinstance(value, list) else [value]

@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from bpmn.errors import Finding, InvalidFiles
 from orchestrator.solutions import Solution, from_files
 from orchestrator.solutions.files import gather
+from orchestrator.zips import is_shown
 
 
 def uploaded_solution(request: HttpRequest, name: str | None = None) -> Solution:
@@ -19,5 +20,5 @@ def uploaded_solution(request: HttpRequest, name: str | None = None) -> Solution
     if len(folders) == 1 and (folder := folders.pop()):
         name, files = name or folder, {each.partition("/")[2]: file for each, file in files.items()}
     elif not any("/" in each for each in names):
-        return from_files({each: file.read() for each, file in files.items()}, name)
+        return from_files({each: file.read() for each, file in files.items() if is_shown(each)}, name)
     return from_files(gather({each: file.size or 0 for each, file in files.items()}, lambda at: files[at].read()), name)

@@ -13,7 +13,8 @@ from orchestrator.database import transactional
 from orchestrator.people.actors import Actor, Role
 from orchestrator.solutions.drafts.deployed import last_deployment
 from orchestrator.solutions.drafts.models import DraftFile, SolutionDraft
-from orchestrator.solutions.files import OUTSIDE, SUFFIXES, check_sizes, is_sheet, is_shown, kind_of
+from orchestrator.solutions.files import OUTSIDE, SUFFIXES, check_sizes, is_sheet, kind_of
+from orchestrator.zips import is_shown
 
 NAME_LENGTH_MAX = 200
 

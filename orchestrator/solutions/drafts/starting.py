@@ -9,7 +9,8 @@ from orchestrator.solutions.deploying import is_deployed, live_versions
 from orchestrator.solutions.drafts.deployed import deployed_files, last_deployment
 from orchestrator.solutions.drafts.editing import start
 from orchestrator.solutions.drafts.models import SolutionDraft
-from orchestrator.solutions.files import Solution, read_folder, stem_of
+from orchestrator.solutions.files import Solution, is_sheet, read_folder, stem_of
+from orchestrator.solutions.sheets import solution_with_sheet
 
 
 def from_nothing(solution: str, first_files: Mapping[str, bytes], by: Actor) -> SolutionDraft:
@@ -34,4 +35,5 @@ def from_upload(upload: Solution, by: Actor) -> SolutionDraft:
     if not upload.files:
         raise Rejection("there is nothing to start from: choose some files, a folder or a zip")
     owners = (version.deployment.solution for version in live_versions().values() if version.file in upload.files)
-    return from_live(upload.name or next(owners, None) or stem_of(next(iter(upload.files))), by, upload.files)
+    name = upload.name or next(owners, None) or solution_with_sheet(list(filter(is_sheet, upload.files)))
+    return from_live(name or stem_of(next(iter(upload.files))), by, upload.files)

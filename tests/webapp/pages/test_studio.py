@@ -91,3 +91,13 @@ def test_rolling_back_shows_what_it_would_undo(dee):
     assert ("new" in live["marks"]["removed"], "old" in then["marks"]["added"]) == (True, True)
     dee.post(address, {"seen": shown["plan"].fingerprint})
     assert deployed_files("claims") == old
+
+
+def test_an_uploaded_sheet_joins_its_solution_without_the_lock_file_beside_it(dee, rig):
+    rig.deploy("stock_measures")
+    names = ["stock_measures.scenarios.csv", "~$stock_measures.scenarios.xlsx"]
+
+    dee.post("/design/drafts", {"files": [SimpleUploadedFile(name, b"Scenario") for name in names]})
+
+    draft = SolutionDraft.objects.get(solution="stock_measures")
+    assert sorted(unzipped(dee.get(f"{address_of(draft)}/download"))) == ["stock_measures.rules.yaml", names[0]]
