@@ -106,14 +106,16 @@ def test_what_is_missing_is_a_warning_unless_strict(database):
 
 
 @pytest.mark.parametrize(
-    ("name", "sender"), [("Evaluate Fraud", "raise_alert"), ("Transaction Received", "CardTransaction")]
+    ("name", "senders"),
+    [("Evaluate Fraud", ["ask_for_spot_check", "raise_alert"]), ("Transaction Received", ["CardTransaction"])],
 )
-def test_a_slip_in_the_name_of_a_message_is_a_warning(name, sender):
+def test_a_slip_in_the_name_of_a_message_is_a_warning(name, senders):
     slip = f'name="{name}"'.encode(), f'name="{name.lower()}"'.encode()
 
-    [warning] = lint(example(card_fraud_bpmn=slip))
+    warnings = lint(example(card_fraud_bpmn=slip))
 
-    assert (warning.element, warning.message.startswith("no process starts on the message")) == (sender, True)
+    assert [warning.element for warning in warnings] == senders
+    assert all(warning.message.startswith("no process starts on the message") for warning in warnings)
 
 
 def test_a_message_that_a_deployed_process_waits_for_is_no_warning(sqlite):
