@@ -14,7 +14,10 @@ from orchestrator.processes.writes import storable
 from orchestrator.rollout.fitting import check_fit, users_of
 from orchestrator.scoring.models import Trial
 from orchestrator.scoring.versions import find_version, live_version, versions_of
+from orchestrator.solutions import Solution, sheets
+from orchestrator.solutions.deploying import live_versions
 from orchestrator.solutions.drafts.deployed import deployed_files
+from orchestrator.solutions.parts import read_parts
 
 PROMOTION, ROLLBACK = "model promotion", "model rollback"
 
@@ -47,13 +50,21 @@ def stop(key: str, by: Actor, reason: str = "") -> None:
 
 
 def promote(version: ModelVersion, by: Actor, reason: str = "") -> None:
+    """The solution's scenario sheets must pass with it, or they would stop the next deployment instead."""
     _prepare(version, by)
+    check_fit(version)
+    solution, file = _place_of(version)
+    changed = Solution(solution, {file: version.content()})
+    sheets.examine(changed, read_parts(changed)[0], live_versions())
     _promote(version, by, reason)
 
 
 @transactional
 def roll_back(key: str, by: Actor, reason: str = "", seen: int | None = None) -> ModelVersion:
-    """Returns what is live now. `seen` is the number that the caller saw live, so that two clicks count once."""
+    """Returns what is live now. `seen` is the number that the caller saw live, so that two clicks count once.
+
+    No scenario sheet is run: nothing may hold up the way back.
+    """
     by.require(Role.DESIGNER, Role.SERVICE)
     versions_of(key)
     lock_revision()
@@ -110,8 +121,7 @@ def _make_live(version: ModelVersion, source: str, action: str, by: Actor, reaso
     check_fit(version)
     key, content = version.key, version.content()
     live = catalog.current().newest(Kind.MODEL, key)
-    owner = live or next((user for user, _ in users_of(key)), None)
-    solution, file = owner.deployment.solution if owner else key, live.file if live else version.file
+    solution, file = _place_of(version)
     # With the solution's other files, so that this deployment can be downloaded like any.
     files = deployed_files(solution) | {file: content}
     artifact = catalog.Artifact(Kind.MODEL, key, live.name if live else key, file, content)
@@ -119,6 +129,13 @@ def _make_live(version: ModelVersion, source: str, action: str, by: Actor, reaso
     Deployment.objects.filter(id=deployment.id).update(chooses_model=True)
     Trial.objects.filter(version=version).delete()
     _audit(by, action, version, reason, replaced=live and live.number, deployment=deployment.id)
+
+
+def _place_of(version: ModelVersion) -> tuple[str, str]:
+    """Its solution, and its file there."""
+    live = catalog.current().newest(Kind.MODEL, version.key)
+    owner = live or next((user for user, _ in users_of(version.key)), None)
+    return owner.deployment.solution if owner else version.key, live.file if live else version.file
 
 
 def _audit(by: Actor, action: str, version: ModelVersion, reason: str, **details: object) -> None:

@@ -1,15 +1,17 @@
 """Whether a version can take the place of the live one."""
 
-import re
 from collections.abc import Iterator
+from itertools import chain
 
 from bpmn.diagram import Process
 from bpmn.errors import Rejection
-from bpmn.feel import Variables
+from bpmn.feel import Variables, parse
+from bpmn.feel.syntax import Context, Literal, Name, Node
 from orchestrator import catalog, events
 from orchestrator.catalog.models import Kind, ModelVersion, Version
 from orchestrator.events.declared import live_rules
-from orchestrator.rules.derivations import SCORE
+from orchestrator.rules.derivations import SCORE, Row, RuleSet
+from orchestrator.rules.rows import calls_in
 from orchestrator.scoring import FEATURES_TOPIC, SCORE_TOPIC
 from orchestrator.scoring.models import Score
 from orchestrator.scoring.records import features_of
@@ -51,10 +53,22 @@ def users_of(key: str) -> Iterator[tuple[Version, set[str] | None]]:
                 is_mapped = any(mapping.target[0] == "features" for mapping in process.elements[each.element].inputs)
                 yield version, None if is_mapped else _features_of(process)
     for version in catalog.live(Kind.RULES):
-        rules = events.rules_of(version).rule_set
-        if rules and SCORE in rules.functions and key in (text := version.content().decode(errors="replace")):
-            # The inputs are named in an expression, or are an event's fields. Either way the file spells them.
-            yield version, set(re.findall(r"\w+", text)) | set(re.findall(r"""["'`]([^"'`\n]+)["'`]""", text))
+        if rules := events.rules_of(version).rule_set:
+            for row, name, call in calls_in(chain(*rules.rules.values()), rules.functions):
+                if name == SCORE and _may_name(call.arguments[0], key, version):
+                    yield version, _names_in(call.arguments[1], row, rules)
+
+
+def _may_name(model: Node, key: str, version: Version) -> bool:
+    return model.value == key if isinstance(model, Literal) else f'"{key}"'.encode() in version.content()
+
+
+def _names_in(inputs: Node, row: Row, rules: RuleSet) -> set[str] | None:
+    if isinstance(inputs, Name) and (formula := dict(row.let).get(inputs.name)):
+        inputs = parse(formula.expression.text, rules.functions)
+    if inputs == Name("event"):
+        return set.intersection(*(set(rules.types[name].fields) for name in row.each))
+    return set(inputs.keys) if isinstance(inputs, Context) else None
 
 
 def _features_of(process: Process) -> set[str] | None:

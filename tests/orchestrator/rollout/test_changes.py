@@ -197,3 +197,27 @@ def test_a_rule_scores_with_the_promoted_version(shop):
     changes.promote(shop.register(50), SYSTEM)
     shop.pay(70)
     assert [round(float(event["risk"]), 2) for event in shop.rig.events("Risky")] == [0.12, 0.73]
+
+
+def test_a_rule_supplies_only_the_inputs_that_it_passes_to_that_model(shop):
+    call = b"""score("other", {amount: event.amount}) + score("whole", event)"""
+    rules = RULES + b"rules: {Risky: {each: Payment, emit: {risk: '" + call + b"'}}}"
+    shop.deploy({"shop.rules.yaml": rules, "other.zip": model(5), "whole.zip": model(5)})
+
+    with pytest.raises(Rejection, match="do not supply these inputs of other:2: age"):
+        changes.promote(register("other", model(5, ["age"])), SYSTEM)
+    with pytest.raises(Rejection, match="do not supply these inputs of whole:2: fraud"):
+        changes.promote(register("whole", model(5, ["fraud"])), SYSTEM)
+    changes.promote(register("whole", model(5, ["age"])), SYSTEM)
+
+
+def test_a_promotion_must_pass_the_scenario_sheets_and_a_rollback_need_not(shop):
+    sheet = "Scenario,Dear\nEvent,Payment\nwith amount,70\nExpect variable decision,{}\n".format
+    changes.promote(shop.register(50), SYSTEM)
+    shop.deploy({"risk.zip": model(50), "shop.scenarios.csv": sheet("review").encode()})
+
+    with pytest.raises(InvalidFiles, match="Dear"):
+        changes.promote(shop.register(80), SYSTEM)
+    assert live() == 2
+    changes.promote(shop.register(60), SYSTEM)
+    assert [changes.roll_back("risk", SYSTEM).number for _ in range(2)] == [2, 1]
