@@ -14,6 +14,7 @@ from bpmn.engine.effects import DecisionEvaluated, MessageSent
 from bpmn.feel import loads, to_json
 from orchestrator import catalog
 from orchestrator.database import query
+from orchestrator.learning.labels import WEIGHT
 from orchestrator.processes import history
 from orchestrator.processes.alerts import alerts_in
 from orchestrator.processes.models import Incident, Instance, Job, Subscription, Task, Timer
@@ -128,14 +129,15 @@ def facts_of(roots: list[int]) -> dict[int, list[Struct]]:
 
 
 def ending_in(facts: Iterable[Struct]) -> tuple[dict[str, list[str]], bool]:
-    """The results of an instance's tables, and whether it has sent an alert."""
+    """The results of an instance's tables, and whether it has sent an alert. A spot check is none."""
     tables: dict[str, list[str]] = {}
     has_alerted = False
     for fact in facts:
         if isinstance(fact, DecisionEvaluated):
             tables.setdefault(fact.decision, []).append(to_json(fact.result))
         elif isinstance(fact, MessageSent):
-            has_alerted |= "alert" in fact.variables
+            alert = fact.variables.get("alert")
+            has_alerted |= "alert" in fact.variables and not (isinstance(alert, dict) and alert.get(WEIGHT))
     return tables, has_alerted
 
 

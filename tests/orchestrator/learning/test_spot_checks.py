@@ -4,6 +4,9 @@ from bpmn.feel import compile_expression
 from orchestrator.learning.labels import Period
 from orchestrator.learning.recipes import deployed_recipe
 from orchestrator.learning.sets import training_set
+from orchestrator.people.actors import Role
+from orchestrator.processes import CompleteTask
+from tests.support.instances import open_task, person
 from workers.rig import running_rig
 
 WEIGHT = compile_expression("sampling weight(key, share)")
@@ -35,3 +38,14 @@ def test_a_spot_check_is_approved_and_reviewed_and_its_weight_reaches_the_traini
         events = served.events
         assert (list(events.ids), list(events.outcomes), list(events.weights)) == ([key], [False], [1000])
         assert [str(column.values) for column in served.columns] == [str(c.values) for c in recomputed.columns]
+
+
+def test_a_spot_check_that_is_called_fraud_along_with_an_alert_stands_for_no_others(sqlite):
+    with running_rig() as rig:
+        rig.deploy("card_fraud")
+        for id, amount in ((min(drawn("0.001")), 40), ("dear", 4000)):
+            rig.log("CardTransaction", id=id, card="C1", terminal="T1", amount=amount)
+        rig.do(CompleteTask(open_task().id, {"verdict": "fraud"}, alerts_shown=2, actor=person("ann")))
+        rig.do(CompleteTask(open_task().id, {"approval": "block"}, actor=person("ben", Role.LEAD)))
+
+        assert [(label["fraud"], label["sampling_weight"]) for label in rig.events("FraudLabel")] == [(True, None)] * 2

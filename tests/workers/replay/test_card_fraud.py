@@ -78,3 +78,19 @@ def test_the_live_solution_changes_nothing_and_a_stricter_table_loses_fraud(rig)
     assert declined.filter(id=next(it for it in lax.changes if it.live == "Declined").examples[0].instance).exists()
     assert (lax.detection.lost, lax.workload.cases.draft) == (same.detection.live, 0)
     assert [note for note in lax.notes if note.startswith("FraudLabel events that the live solution caused")]
+
+
+def test_a_spot_check_is_work_but_no_alarm_with_or_without_the_express_lane(rig, monkeypatch):
+    rig.deploy("card_fraud")
+    for id, (amount, is_fraud) in enumerate(((40, False), (40, True), (4000, True))):
+        rig.log("CardTransaction", id=f"t{id}", card=f"C{id}", terminal=f"T{id}", amount=amount)
+        label = {"transaction": f"t{id}", "card": f"C{id}", "terminal": f"T{id}", "tx_time": rig.now}
+        rig.log("FraudLabel", id=f"l{id}", fraud=is_fraud, **label)
+    all_drawn = "event.id, 0.001", "event.id, 1"
+
+    quick = replayed("card_fraud", all_drawn)
+    monkeypatch.setattr("workers.replay.express.is_automatic", lambda *_: False)
+
+    assert replayed("card_fraud", all_drawn) == quick
+    assert (quick.workload.cases.draft, quick.decisions.changed) == (3, 0)
+    assert (quick.detection.false_alarms.draft, quick.detection.draft.count, quick.detection.gained.count) == (0, 1, 0)
