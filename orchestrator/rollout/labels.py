@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from bpmn.feel import loads
+from bpmn.feel.exchange import decode_json
 from orchestrator import events
 from orchestrator.database import query
-from orchestrator.events import stored
 from orchestrator.learning.labels import weight_in
 from orchestrator.rules import Event, EventType
 
@@ -37,7 +36,8 @@ def labels_of(positions: Collection[int], types: dict[str, EventType]) -> dict[i
              WHERE document = ANY(%s) AND document IS NOT NULL"""
     labels = {}
     for _, _, document, text in sorted(query(sql, list(documents))):
-        (position, outcome_field), fields = documents[document], loads(text)
+        # Not `loads`: the outcome and the weight are plain JSON, and the label's dates are slow to make.
+        (position, outcome_field), fields = documents[document], decode_json(text)
         outcome = fields.get(outcome_field)
         labels[position] = Label(bool(outcome) if outcome in (0, 1) else None, weight_in(fields))
     return labels
@@ -45,9 +45,12 @@ def labels_of(positions: Collection[int], types: dict[str, EventType]) -> dict[i
 
 def labelled_between(after: int, last: int, types: dict[str, EventType]) -> list[int]:
     """The positions of the events that the labels in this stretch of the log are about."""
+    # Hidden from the planner, the type cannot tempt it away from the positions.
+    sql = "SELECT document FROM orchestrator_event WHERE position > %s AND position <= %s AND type || '' = ANY(%s)"
     ids = defaultdict(set)
-    for label, _ in stored.between(after, last, types) if types else ():
-        if (role := types[label.type].labelling) and (id := label.key(role.id_field)):
-            ids[role.event_type].add(id)
+    for (document,) in query(f"{sql} AND document || '' IS NOT NULL", after, last, list(types)) if types else ():
+        # A label's identity is the id of its event.
+        name, id, *_ = decode_json(document)
+        ids[types[name].labels].add(id)
     sql = "SELECT position FROM orchestrator_event WHERE type = %s AND event_id = ANY(%s)"
     return [position for of in ids for (position,) in query(sql, of, list(ids[of]))]
