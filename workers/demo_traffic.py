@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from heapq import merge
 from itertools import count, groupby
+from operator import itemgetter
 from random import Random
 from threading import Event
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from orchestrator import clock
-from orchestrator.events import log_events
+from orchestrator.events import event_types, log_events
 from orchestrator.events.models import Event as LoggedEvent
 from orchestrator.examples import account_simulator, loyalty_simulator, stock_simulator, tax_simulator
 from orchestrator.examples.card_simulator import simulate
@@ -20,6 +22,7 @@ from orchestrator.people.actors import Actor, Role
 from orchestrator.processes import CompleteTask, StartProcess, apply, apply_one
 from orchestrator.processes.instances import variables_of
 from orchestrator.processes.models import State, Task
+from orchestrator.rules.labels import label_event
 from orchestrator.tables.records import chunks
 from workers.embedded import drain
 from workers.loops import surviving
@@ -28,7 +31,7 @@ SEED, CARDS, TERMINALS = 7, 700, 1400
 HISTORY_DAYS, SCREENED_DAYS = 17, 4
 BACKLOG, LARGE_AMOUNT = 5, 1840
 LAST_PAYMENTS, ODD_EVERY = 60, 6
-SHIFT = timedelta(hours=4)
+SHIFT, LABEL_DELAY = timedelta(hours=4), timedelta(days=2)
 STREAM_DAYS, STREAM_PAUSE_S = 365, 2
 CUSTOMER_ANSWERS_AFTER = timedelta(seconds=30)
 APPLICATIONS = 7
@@ -42,7 +45,7 @@ CARPENTER = Actor("demo-carpenter", CUSTOMER.roles)
 
 
 def seed() -> None:
-    """Into an empty log: weeks of history for the windows, then days that are screened and mostly worked."""
+    """Into an empty log: weeks of labelled history, then days that are screened and mostly worked."""
     if LoggedEvent.objects.exists():
         return
     now = clock.now().replace(microsecond=0)
@@ -53,13 +56,17 @@ def seed() -> None:
         simulated[at] = simulated[at][0] | {"amount": 150 + 4 * simulated[at][0]["amount"]}, True
     simulated[-1] = simulated[-1][0] | {"amount": LARGE_AMOUNT}, True
     frauds = {event["id"] for event, is_fraud in simulated if is_fraud}
-    log_all((event for event, _ in simulated if event["time"] < moment), publish=False)
+    # So that there is something to train on.
+    label_type, history = event_types()["FraudLabel"], (each for each in simulated if each[0]["time"] < moment)
+    labels = [label_event(label_type, event, is_fraud, event["time"] + LABEL_DELAY) for event, is_fraud in history]
+    timeline = list(merge(labels, (event for event, _ in simulated), key=itemgetter("time")))
+    log_all((event for event in timeline if event["time"] < moment), publish=False)
     with clock.following(lambda: moment):
         while moment < now:
             since, moment = moment, moment + SHIFT
             judge_cases(frauds)
             drain()
-            log_all((event for event, _ in simulated if since <= event["time"] < moment), publish=True)
+            log_all((event for event in timeline if since <= event["time"] < moment), publish=True)
             drain()
     propose_a_block(frauds)
     apply_for_loans(now)

@@ -1,7 +1,5 @@
 """What changes which version scores. Each leads back to the model, which says how it went."""
 
-from pathlib import PurePath
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -11,6 +9,7 @@ from bpmn.errors import Rejection
 from orchestrator.rollout import changes
 from orchestrator.rollout.fitting import check_fit
 from orchestrator.scoring import versions
+from orchestrator.solutions.files import as_meant, stem_of
 from webapp.pages.areas import SCORING
 from webapp.pages.entry import POST, Request, page, read, telling
 from webapp.pages.formats import sentence
@@ -59,7 +58,7 @@ def upload(request: Request) -> HttpResponse:
     try:
         if file is None:
             raise Rejection("choose the MOJO: the .zip file that H2O exports")
-        name = key or PurePath(file.name or "").stem
+        name = key or stem_of(as_meant(file.name or ""))
         known = versions.versions_of(name) if name in versions.model_names() else []
         version = versions.register(name, file.read(), by=request.user.actor)
     except Rejection as rejection:

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -24,6 +25,7 @@ from webapp.pages.areas import SCORING
 from webapp.pages.downloads import download_file
 from webapp.pages.entry import POST, Request, checked, page, read, telling
 from webapp.pages.formats import sentence
+from workers.training.cluster import check_tools
 
 RUNS_SHOWN = 5
 # About half a minute's work, which is as long as a request should take.
@@ -76,9 +78,13 @@ def training_of(key: str) -> dict[str, object]:
     """For the model's page."""
     context = runs_of(key)
     try:
-        return context | {"options": Options(deployed_recipe(key))}
+        context["options"] = Options(deployed_recipe(key))
+        # With Celery the scheduler runs apart, perhaps on a machine that has what this one lacks.
+        if not settings.REDIS_URL:
+            check_tools(settings.H2O_URL)
     except Rejection as rejection:
-        return context | {"untrainable": str(rejection)}
+        context["untrainable"] = sentence(rejection)
+    return context
 
 
 def runs_of(key: str) -> dict[str, object]:

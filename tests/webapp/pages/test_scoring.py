@@ -10,6 +10,7 @@ from orchestrator.scoring.profiles import Profile
 from orchestrator.scoring.versions import live_version
 from tests.support.browser import check_page
 from tests.support.cases import MARKUP, fraud_files, pay, signed_in, task_of
+from tests.support.h2o import require_h2o
 from tests.support.shop import Shop, model
 
 RISK = "/scoring/models/risk"
@@ -66,6 +67,14 @@ def test_the_page_says_that_labels_are_lacking_and_what_was_never_missing_in_tra
     assert "None of these scores is known to be fraud" in text
     assert "never trained to miss: age (2 times)" in text
     assert "under 40" in analyst.get(f"{RISK}/versions/2/input?name=age").text
+
+
+def test_the_page_says_before_the_click_that_java_is_lacking(shop, analyst, monkeypatch):
+    require_h2o()
+    assert 'data-opens="train">' in analyst.get(RISK).text
+    monkeypatch.setenv("PATH", "")
+    text = analyst.get(RISK).text
+    assert 'data-opens="train" disabled' in text and "Training needs Java" in text
 
 
 def test_training_shows_its_progress_its_failure_and_can_be_cancelled(shop, analyst):
