@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 import django
 from django.core.management import call_command
 
-from benchmarks.rules import in_new_process, no_server, postgresql, report
+from benchmarks.harness import in_new_process, no_server, postgresql, report
 from orchestrator.examples.stock_simulator import ticks
 from orchestrator.tables.records import chunks
 from webapp.commands import GC_THRESHOLD
@@ -36,9 +37,12 @@ windows:
 """
 START = datetime(2024, 1, 1, tzinfo=UTC)
 SYMBOLS = 100
+EXAMPLE = files("orchestrator.examples") / "stock_measures" / "stock_measures.rules.yaml"
 BATCH = 1000
 # The monitor takes what has come meanwhile. At the target's rate, this is half a second of it.
 TURN = 5000
+# What gathers at that rate while a live monitor rests.
+TURN_LEAST = 2000
 QUERIES = 15
 
 
@@ -50,7 +54,9 @@ class Cost(NamedTuple):
 
 
 @contextmanager
-def deployed(url: str) -> Iterator[Callable[[Iterable[dict[str, Any]]], Cost]]:
+def deployed(
+    url: str, rules: bytes = RULES, batch_size: int = BATCH, turn_size: int = TURN
+) -> Iterator[Callable[[Iterable[dict[str, Any]]], Cost]]:
     """Gives a function that logs events and has them stored as measures, in turns. Making them up is not counted."""
     gc.set_threshold(GC_THRESHOLD)
     with TemporaryDirectory() as home:
@@ -63,11 +69,11 @@ def deployed(url: str) -> Iterator[Callable[[Iterable[dict[str, Any]]], Cost]]:
         if url:
             call_command("migrate", verbosity=0)
         database.prepare()
-        solutions.deploy(solutions.Solution("market", {"market.rules.yaml": RULES}), SYSTEM)
+        solutions.deploy(solutions.Solution("market", {"market.rules.yaml": rules}), SYSTEM)
 
         def take_turn(turn: list[dict[str, Any]]) -> Cost:
             began, began_cpu = perf_counter(), process_time()
-            for batch in chunks(turn, BATCH):
+            for batch in chunks(turn, batch_size):
                 events.log_events(batch)
             logging_cpu_s = process_time() - began_cpu
             while watchers.step():
@@ -75,7 +81,7 @@ def deployed(url: str) -> Iterator[Callable[[Iterable[dict[str, Any]]], Cost]]:
             return Cost(len(turn), perf_counter() - began, process_time() - began_cpu, logging_cpu_s)
 
         with passing_watchers() as watchers:
-            yield lambda sent: total(map(take_turn, chunks(sent, TURN)))
+            yield lambda sent: total(map(take_turn, chunks(sent, turn_size)))
 
 
 def total(costs: Iterable[Cost]) -> Cost:
@@ -98,6 +104,12 @@ def intake(url: str, count: int) -> tuple[Cost, Cost]:
         if stored != whole.events:
             raise RuntimeError(f"{whole.events:,} events were sent, but the measures hold {stored:,}")
         return first, whole
+
+
+def second_by_second(url: str, rules: bytes, count: int) -> Cost:
+    """Each second's ticks are a commit of their own."""
+    with deployed(url, rules, SYMBOLS, TURN_LEAST) as take:
+        return take(ticks(Random(1), START, count // SYMBOLS, timedelta(seconds=1), SYMBOLS))
 
 
 def year(url: str) -> tuple[dict[str, tuple[float, float]], Cost]:
@@ -129,6 +141,11 @@ def main(count: int, chosen: list[str]) -> None:
         growth = (whole.seconds / whole.events) / (first.seconds / first.events)
         report(f"{name}: the cost of an event at ten times the size, as a multiple", growth, most=1.2)
         report(f"{name}: the same in CPU time", (whole.cpu_s / whole.events) / (first.cpu_s / first.events))
+        for what, rules in (("measures alone", RULES), ("stock_measures, with its rule", EXAMPLE.read_bytes())):
+            with database() as url:
+                cost = in_new_process(second_by_second, url, rules, count // 5)
+            report(f"{name}: sent {SYMBOLS} at a time, per second, into {what}", cost.events / cost.seconds)
+            report(f"{name}: the same for each CPU-second of our process", cost.events / cost.cpu_s)
         with database() as url:
             queries, sparse = in_new_process(year, url)
         for every, (ms, cpu_ms) in queries.items():

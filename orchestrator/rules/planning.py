@@ -235,7 +235,8 @@ class Planner:
         match = selection.window.match
         if selection.window.bucket and (versioned := [of for of in selection.window.of if self.types[of].identity]):
             raise ExpressionError(
-                f"it reads buckets, which cannot take back a replaced version of {versioned[0]} in time"
+                f"it reads buckets, which cannot take back a replaced version of {versioned[0]} in time; "
+                "read a window without `bucket`, whose count, sum, mean, min and max are as quick"
             )
         if match.startswith(EACH):
             raise ExpressionError("it reads a window with `by_each`; add `for` there, to say which key to look up")

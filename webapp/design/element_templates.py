@@ -78,6 +78,19 @@ TOPICS = (
         (Field("events", "Events", 'A list, such as [{type: "CardBlocked", card: card}]', "expression", True),),
     ),
     Topic(
+        "documents",
+        "Read documents",
+        "Sets documents: the current versions that concern a party, or that it reported.",
+        (
+            Field("type", "Type of document", "From a rule file", required=True),
+            Field("party", "Party", "", required=True),
+            Field("since", "Since", "A date. Periods that end before it are left out.", "expression"),
+            Field("until", "Until", "A date. Periods that start after it are left out.", "expression"),
+        ),
+        context="lookup",
+        sample='{type: "RevenueReport", party: party}',
+    ),
+    Topic(
         "kafka",
         "Publish to Kafka",
         "Sends one record, at least once.",

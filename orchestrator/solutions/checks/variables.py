@@ -19,6 +19,7 @@ BUILT_IN = {
     SCORE_TOPIC: Topic(("features", "model"), Names.of(["score", "prediction", "model_version"])),
     EXPLAIN_TOPIC: Topic((), Names.of(["reasons"])),
     "casewright.emit": Topic(("events",), Names()),
+    "casewright.documents": Topic(("lookup",), Names.of(["documents"])),
     "casewright.kafka": Topic(("kafka",), Names()),
     "casewright.http": Topic(("request",), Names({"response": frozenset(["status", "body"])})),
     "casewright.mail": Topic(("mail",), Names()),
