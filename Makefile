@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 FRONTEND := $(shell find webapp/frontend -name node_modules -prune -o -type f -print)
-BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls peers \
+BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls peers cards idle \
 	detection training_set shadow replay documents assessment measures
 
-.PHONY: setup demo test lint conformance chaos bench example-model constraints
+.PHONY: setup demo test test-slow lint conformance chaos bench example-model constraints
 
 setup: .venv/installed
 
@@ -19,7 +20,10 @@ demo: setup
 	@$(BIN)/casewright demo $(if $(PORT),--port $(PORT))
 
 test: setup
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(PYTEST)
+
+test-slow: setup
+	$(PYTEST) -m slow
 
 lint: setup
 	$(BIN)/ruff check
