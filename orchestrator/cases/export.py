@@ -50,9 +50,8 @@ def record_export(task: int, actor: Actor) -> str:
 
 
 def picture_of(timeline: Timeline) -> str:
-    version, path = timeline.case.version, timeline.story.path
-    marks = {"taken": path.completed + path.flows, "active": path.active}
-    return to_svg(version.file, version.content(), version.key, marks)
+    version = timeline.case.version
+    return to_svg(version.file, version.content(), version.key, timeline.story.path.marks)
 
 
 def path_of(file: Attachment) -> str:

@@ -134,6 +134,11 @@ class Path:
     active: Counter[str]
     flows: Counter[str]
 
+    @property
+    def marks(self) -> dict[str, dict[str, int]]:
+        """As pictures and the viewer take it."""
+        return {"taken": dict(self.completed + self.flows), "active": dict(self.active)}
+
 
 def path_in(steps: list[PastStep], call: int = 0) -> Path:
     visits = [visit for visit in visits_in(steps) if visit.call == call]

@@ -12,7 +12,7 @@ from orchestrator import catalog
 from orchestrator.catalog.models import Version
 from orchestrator.people.actors import SYSTEM
 from orchestrator.processes import history
-from orchestrator.processes.models import Instance, Step
+from orchestrator.processes.models import Instance
 
 PHRASES = {
     "AssignTask": "Assigned",
@@ -82,11 +82,6 @@ class Story:
     instance: Instance
     steps: list[history.PastStep]
     """Of its whole tree."""
-
-    @property
-    def mark(self) -> int:
-        """Changes whenever the instance does."""
-        return self.steps[-1].id if self.steps else 0
 
     @property
     def path(self) -> history.Path:
@@ -190,11 +185,6 @@ def story_of(instance: Instance) -> Story:
     return Story(instance, history.steps_of(instance.tree))
 
 
-def mark_of(root: int) -> int:
-    """`Story.mark`, without reading the story."""
-    return Step.objects.filter(root=root).order_by("id").values_list("id", flat=True).last() or 0
-
-
 def element_names(version: int) -> dict[str, str]:
     """By id. Work that has no name goes by its id; a gateway is no news."""
     elements = catalog.process_of(catalog.current().version(version)).elements.values()
@@ -207,5 +197,4 @@ def element_name(version: int, element: str) -> str:
 
 def name_in(version: Version, element: str) -> str:
     """For many at once, as it asks the database nothing."""
-    found = catalog.process_of(version).elements.get(element)
-    return found.name if found and found.name else element
+    return catalog.process_of(version).name_of(element)

@@ -105,11 +105,11 @@ def described(id: int) -> Json:
     raise NotFound(f"the instance {id} has been deleted")
 
 
-def typed_variables(id: int, deserialize: bool = True) -> Json:
+def typed_variables(id: int) -> Json:
     """Of the process itself, also when it has ended."""
     instance = Instance.objects.select_related("root").get(id=id)
     variables = last_variables((instance.root or instance).snapshot or "", instance.tree, instance.call)
-    return values.all_typed(variables, types_in([instance.tree])[instance.tree], deserialize)
+    return values.all_typed(variables, types_in([instance.tree])[instance.tree], deserialize=True)
 
 
 @transactional

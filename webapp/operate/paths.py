@@ -42,8 +42,7 @@ def legs_of(instance: Instance, steps: list[history.PastStep], step: int | None 
         versions = [leg.version for leg in legs]
     drawn = []
     for number, (leg, version) in enumerate(zip(legs, versions, strict=False), 1):
-        taken, stopped = dict(leg.path.completed + leg.path.flows), {} if leg.until else failed
-        marks = {"taken": taken, "active": dict(leg.path.active), "failed": stopped}
+        marks = leg.path.marks | {"failed": {} if leg.until else failed}
         with suppress(NotFound):
             drawn.append(Drawn(number, leg, catalog.current().version(version), marks))
     return drawn

@@ -27,7 +27,7 @@ def instance_diagram(story: Story) -> dict[str, object]:
         return ", ".join(name_in(version, element) for element in elements) or "nothing"
 
     return plain_diagram(version) | {
-        "marks": {"taken": dict(path.completed + path.flows), "active": dict(path.active), "failed": failed},
+        "marks": path.marks | {"failed": failed},
         "description": f"Passed: {named(path.completed)}. Now at: {named(path.active)}.",
     }
 

@@ -83,9 +83,7 @@ class Section:
 
 def picture_of(way: Way) -> str:
     """An image prints whole, which the viewer does not, and no script can run in one."""
-    path, version = way.leg.path, way.version
-    marks = {"taken": dict(path.completed + path.flows), "active": dict(path.active)}
-    svg = to_svg(version.file, version.content(), version.key, marks)
+    svg = to_svg(way.version.file, way.version.content(), way.version.key, way.leg.path.marks)
     return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
 
 

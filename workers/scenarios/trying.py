@@ -75,7 +75,7 @@ def instances(scene: Scene) -> list[InstanceState]:
             instance.state,
             instance.end_element,
             scene.variables_of(instance),
-            {"taken": dict(path.completed + path.flows), "active": dict(path.active), "failed": dict(failed)},
+            path.marks | {"failed": dict(failed)},
         )
 
     return list(map(state_of, scene.instances))
