@@ -1,5 +1,6 @@
 from random import Random
 
+import pytest
 from playwright.sync_api import expect
 
 from orchestrator import clock
@@ -61,6 +62,7 @@ def test_staff_read_a_partys_documents_and_the_party_corrects_its_own(visit):
     expect(page.locator("del, ins")).to_have_text(["150", "120.5"])
 
 
+@pytest.mark.slow
 def test_a_low_earner_corrects_a_month_in_its_task_and_sees_no_finding(visit):
     Rig().deploy("tax_monitoring")
     log_events(history(Random(1), clock.now(), "kari"))

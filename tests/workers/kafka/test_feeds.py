@@ -14,7 +14,7 @@ consume: {%s: {event: StockTick, reader: stock_ticks}}
 """
 
 
-@pytest.mark.conformance
+@pytest.mark.slow
 def test_raw_quotes_on_a_topic_become_measures(sqlite, broker, bridging):
     topic = broker.new_topic()
     Rig().deploy({"test.rules.yaml": (RULES % topic).encode()})
