@@ -1,14 +1,16 @@
-from datetime import date
+from datetime import date, timedelta
 from hashlib import sha256
 
 import pytest
 
 from bpmn.errors import Forbidden, NotFound, Rejection
 from bpmn.feel import dumps, loads, to_json
+from orchestrator import catalog
+from orchestrator.events import log_events
 from orchestrator.events.models import Event
 from orchestrator.people.accounts import ensure_user
 from orchestrator.people.actors import SYSTEM
-from orchestrator.processes import CompleteTask
+from orchestrator.processes import CompleteTask, MigrateInstance, MigrationPlan
 from orchestrator.receipts import receipt as receipts
 from orchestrator.receipts.document import document_of
 from orchestrator.receipts.recomputing import recompute
@@ -16,10 +18,12 @@ from orchestrator.retention.erasure import erase
 from orchestrator.retention.expiring import expire
 from orchestrator.retention.policies import set_period
 from orchestrator.retention.subjects import Subject
+from orchestrator.scoring import FEATURES_TOPIC
 from orchestrator.solutions import find_solution
 from tests.support.cases import fraud_files, pay, task_of
 from tests.support.diagrams import for_each, process
 from workers.rig import running_rig
+from workers.runner import Runner
 
 
 @pytest.fixture
@@ -201,3 +205,22 @@ def test_the_receipt_of_a_whole_case_has_every_answer(fraud):
     [case] = read(fraud.runs("fraud_case")[0])["cases"]
 
     assert [each["by"] for each in case["decisions"]] == ["ann", "bob"]
+
+
+def test_a_migrated_instance_is_recomputed_with_the_rules_of_each_stage(fraud):
+    files = fraud_files()
+    fraud.advance(minutes=1)
+    log_events([{"type": "CardTransaction", "id": "t", "time": fraud.now, "card": "C", "terminal": "T", "amount": 20}])
+    Runner(fraud.handlers[FEATURES_TOPIC]).run_batch()
+    [run], before = fraud.runs("card_fraud"), catalog.current().newest("process", "card_fraud")
+    fraud.now += timedelta(minutes=1)
+    rules = files["card_fraud.rules.yaml"].replace(b"value: event.amount\n", b"value: event.amount * 2\n")
+    fraud.deploy(files | {"card_fraud.rules.yaml": rules, "card_fraud.bpmn": files["card_fraud.bpmn"] + b"\n"})
+    plan = MigrationPlan(before.id, catalog.current().newest("process", "card_fraud").id, {})
+    fraud.do(MigrateInstance(run.id, plan))
+    fraud.settle()
+
+    document = read(run)
+
+    assert states(document)["features"] == states(document)["decision"] == "matches"
+    assert len(document["instances"][0]["paths"]) == 2
