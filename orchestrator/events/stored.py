@@ -6,6 +6,7 @@ from typing import Any
 
 from bpmn.feel import loads
 from orchestrator.database import look_up, query
+from orchestrator.database.statements import database
 from orchestrator.events.models import Log
 from orchestrator.rules import Event
 
@@ -15,6 +16,11 @@ COLUMNS = "e.type, e.event_id, e.time_us, e.fields, e.position"
 REVISED = """CASE WHEN e.document IS NOT NULL AND EXISTS (
     SELECT 1 FROM orchestrator_event v WHERE v.document = e.document AND v.position <> e.position
 ) THEN e.document END"""
+KEYS = "SELECT position FROM orchestrator_key WHERE day = {} AND digest = {} AND time_us >= %s AND position <= %s"
+KEYED = KEYS.format("ANY(%s)", "ANY(%s)")
+# Given two lists, PostgreSQL may go into the index by the first alone, and read every key of those days.
+KEYED_BY_PAIRS = f"""SELECT position FROM unnest(%s::int[]) one_day, unnest(%s::bigint[]) one_digest,
+    LATERAL ({KEYS.format("one_day", "one_digest")} OFFSET 0) found"""
 
 # An event, and its document if that has several versions.
 Entry = tuple[Event, str | None]
@@ -57,8 +63,7 @@ def between(after: int, last: int, types: Collection[str]) -> list[Entry]:
 
 def with_digests(digests: list[int], days: list[int], since_us: int, as_of: int) -> Iterator[Entry]:
     """In log order, and never all in memory at once."""
-    where = "day = ANY(%s) AND digest = ANY(%s) AND time_us >= %s AND position <= %s"
-    rows = look_up(f"SELECT position FROM orchestrator_key WHERE {where}", days, digests, since_us, as_of)
+    rows = look_up(KEYED if database().vendor == "sqlite" else KEYED_BY_PAIRS, days, digests, since_us, as_of)
     positions = sorted({position for (position,) in rows})
     sql = f"SELECT {COLUMNS}, {REVISED} FROM orchestrator_event e WHERE position = ANY(%s) ORDER BY position"
     for start in range(0, len(positions), CHUNK):

@@ -1,7 +1,8 @@
 """Which version of a rule file applies where in the log."""
 
-from orchestrator import clock
+from orchestrator import catalog, clock
 from orchestrator.catalog.models import Version
+from orchestrator.database import look_up
 from orchestrator.events import rules_of, stored
 from orchestrator.monitors.models import Monitor, Takeover
 from orchestrator.rules.evaluator import SHIFT
@@ -21,7 +22,8 @@ def take_over(version: Version) -> None:
 
 def reign(monitor: Monitor) -> tuple[Version | None, int | None]:
     """The version for the monitor's next event, and the last position that it applies to, if another follows."""
-    takeovers = monitor.takeovers.select_related("version").order_by("position", "id")
-    current = takeovers.filter(position__lte=monitor.position).last()
-    following = takeovers.filter(position__gt=monitor.position).first()
-    return current.version if current else None, following.position if following else None
+    sql = "SELECT position, version_id FROM orchestrator_takeover WHERE monitor_id = %s ORDER BY position, id"
+    takeovers = look_up(sql, monitor.id)
+    begun = [version for position, version in takeovers if position <= monitor.position]
+    following = next((position for position, _ in takeovers if position > monitor.position), None)
+    return catalog.current().version(begun[-1]) if begun else None, following

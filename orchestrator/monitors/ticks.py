@@ -8,11 +8,11 @@ from django.db.models import Min
 
 from bpmn.feel import dumps
 from orchestrator import clock
-from orchestrator.database import insert_rows, transactional
+from orchestrator.database import insert_rows, look_up, transactional
 from orchestrator.events import log, rules_of
 from orchestrator.events.declared import live_rules
 from orchestrator.events.models import OpenLoad
-from orchestrator.monitors.models import Monitor, Partition, PendingTimer
+from orchestrator.monitors.models import Monitor, Partition
 from orchestrator.monitors.takeovers import reign
 from orchestrator.rules import Event, EventType
 from orchestrator.rules.batches import CLOCK
@@ -82,7 +82,7 @@ def next_due_us(monitor: Monitor, rules: RuleSet) -> int:
         due = [END_US if rules.inputs else BEGINNING_US]
     else:
         due = [known.schedule.next_us(monitor.clock_us) for known in rules.types.values() if known.schedule]
-    first = PendingTimer.objects.filter(monitor=monitor).aggregate(first=Min("due_us"))["first"]
+    [(first,)] = look_up("SELECT min(due_us) FROM orchestrator_pendingtimer WHERE monitor_id = %s", monitor.id)
     return min([*due, END_US if first is None else first])
 
 

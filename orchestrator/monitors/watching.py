@@ -14,7 +14,7 @@ from django.db.models import Q
 from bpmn.feel import Scope
 from orchestrator import clock
 from orchestrator.catalog.models import Version
-from orchestrator.database import query, transactional
+from orchestrator.database import look_up, transactional
 from orchestrator.database.transactions import is_outage
 from orchestrator.events import loads, rules_of
 from orchestrator.measures.keeping import Kept, keep_up
@@ -27,12 +27,15 @@ from orchestrator.monitors.progress import log_end
 from orchestrator.monitors.takeovers import reign
 from orchestrator.processes.writes import storable
 from orchestrator.rules.derivations import RuleSet
+from orchestrator.rules.times import to_us
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=10)
 STALLS_MAX = 6
 PAUSE_AFTER_CRASH = timedelta(seconds=5)
+# Storing measures costs by the index, whether one event has come for each or fifty. So it pays to let them gather.
+GATHERING, GATHERED = timedelta(milliseconds=200), 2000
 
 
 class Watchers:
@@ -48,7 +51,10 @@ class Watchers:
         self.time_us = time_us
         self.followers: dict[int, Follower] = defaultdict(lambda: Follower(functions))
         self.paused_until: dict[int, datetime] = {}
+        self.due_us: dict[int, int] = {}
         self.has_held = False
+        self.gathers = False
+        """Only for a caller that goes on stepping, as it may then say that there is no work while there is some."""
 
     def __enter__(self) -> Self:
         return self
@@ -61,11 +67,13 @@ class Watchers:
     def step(self, only_events: bool = False) -> bool:
         """One batch for each file that nobody else holds. Says whether there was any."""
         monitors = list(Monitor.objects.order_by("id"))
-        logs = query("SELECT stamp, position FROM orchestrator_log") if monitors else []
+        logs = look_up("SELECT stamp, position FROM orchestrator_log") if monitors else []
         if monitors and not only_events:
             loads.close_lapsed()
         for gone in self.followers.keys() - {monitor.id for monitor in monitors}:
             del self.followers[gone]
+        if not only_events:
+            self.due_us.clear()
         done = 0
         for monitor in monitors:
             if done:
@@ -74,6 +82,11 @@ class Watchers:
             [(stamp, end)] = logs
             done += self.step_one(monitor, stamp, end, only_events)
         return done > 0
+
+    def is_due_by(self, time: datetime) -> bool:
+        """Whether a pause is still to end, or a timer that it has seen comes up by then."""
+        is_paused = any(until > clock.now() - GATHERING for until in self.paused_until.values())
+        return is_paused or any(due_us < to_us(time - ticks.GRACE) for due_us in self.due_us.values())
 
     def keep_leases(self) -> None:
         """Also while there is nothing to do, so that the windows stay where they are in memory."""
@@ -90,11 +103,14 @@ class Watchers:
         try:
             if (measured := self.measure(monitor)) is Kept.HOLDS_UP_RULES:
                 return True
+            if measured is Kept.CAUGHT_UP and self.gathers and end - monitor.position < GATHERED:
+                self.paused_until[monitor.id] = now + GATHERING
+                return True
             if monitor.position < end:
                 if self.hold(monitor):
                     self.followers[monitor.id].follow(monitor, stamp, end)
                 return True
-            return measured is Kept.WORKED or (not only_events and (self.retry(monitor, stamp) or self.tick(monitor)))
+            return measured is not Kept.IDLE or (not only_events and (self.retry(monitor, stamp) or self.tick(monitor)))
         except (Replaced, Overtaken):
             return True
         except Exception as error:
@@ -109,7 +125,8 @@ class Watchers:
         return keep_up(monitor.key, rules_of(version), monitor.position, lambda: self.hold(monitor))
 
     def retry(self, monitor: Monitor, stamp: str) -> bool:
-        if is_asked := monitor.failures.filter(is_retried=True).exists() and self.hold(monitor):
+        sql = "SELECT 1 FROM orchestrator_rulefailure WHERE monitor_id = %s AND is_retried LIMIT 1"
+        if is_asked := bool(look_up(sql, monitor.id)) and self.hold(monitor):
             self.followers[monitor.id].retry(monitor, stamp)
         return is_asked
 
@@ -117,8 +134,11 @@ class Watchers:
         """Log the time, if anything is due by then."""
         if not self.time_us or not (rules := ticks.rules_for(monitor)):
             return False
+        self.due_us[monitor.id] = due_us = ticks.next_due_us(monitor, rules)
+        if due_us >= to_us(clock.now()):
+            return False
         time_us = self.time_us(monitor, rules)
-        if is_due := ticks.next_due_us(monitor, rules) < time_us and self.hold(monitor):
+        if is_due := due_us < time_us and self.hold(monitor):
             ticks.log_time(monitor, time_us)
         return is_due
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 from random import Random
 
 from orchestrator.events import log_events
-from orchestrator.monitors import following, rerunning
+from orchestrator.monitors import following, rerunning, watching
 from orchestrator.monitors.rerunning import HistoryRun, Request
-from tests.support.measures import START, deploy, send, tick
+from tests.support.measures import START, deploy, read, send, tick
 from tests.support.monitoring import ANALYST
 from workers.monitoring import passing_watchers
 from workers.rule_functions import functions_for
@@ -76,3 +76,18 @@ rules:
     run.run(lambda *_: log_events([at(3, price=2)]))
 
     assert [event["n"] for event in small_rig.events("Counted")] == [2]
+
+
+def test_a_live_monitor_lets_events_gather_for_its_measures_unless_it_is_behind(small_rig, monkeypatch):
+    monkeypatch.setattr(watching, "GATHERED", 3)
+    deploy(small_rig)
+    small_rig.watchers.gathers = True
+
+    def stored_after(*hours):
+        log_events([at(hour) for hour in hours])
+        small_rig.watchers.step()
+        return read("a").whole.count
+
+    assert [stored_after(1), stored_after(2), stored_after(3), stored_after(4)] == [0, 1, 1, 1]
+    small_rig.now += watching.GATHERING
+    assert [stored_after(), stored_after(5, 6, 7), stored_after()] == [1, 4, 7]
