@@ -35,6 +35,7 @@ from orchestrator.tables.records import chunks
 
 FINISHED, FINISHED_FOR_EACH_WAITING, SINGLES_S = 1_000_000, 10, 20
 WARM_UP, IN_LISTS, LIST, CASES = 5000, 20_000, 1000, 1000
+SLOW_PACE = 50
 RATE_MIN, P99_MS_MAX, WORSE_MAX = 2000, 50, 1.25
 START = datetime(2024, 1, 1, tzinfo=UTC)
 # In whole weeks and past every window, so that the second round does the very same work.
@@ -60,11 +61,11 @@ def in_lists(desk: Desk, stream: Iterator[Transaction], count: int) -> tuple[flo
     return count / (max(decided_at(sent)) - began), cost
 
 
-def singly(desk: Desk, stream: Iterator[Transaction], seconds: int) -> tuple[Latency, Cost]:
-    sent = list(islice(stream, PACE * seconds))
+def singly(desk: Desk, stream: Iterator[Transaction], seconds: int, pace: int = PACE) -> tuple[Latency, Cost]:
+    sent = list(islice(stream, pace * seconds))
     requests = [desk.request(event) for event in sent]
     with desk.installation.metering(len(sent), "sender") as cost:
-        desk.send(requests, due := arrivals(len(sent), PACE))
+        desk.send(requests, due := arrivals(len(sent), pace))
         wait_for_jobs()
         wait_until_at_rest()
     return latency_of(sent, due), cost
@@ -77,6 +78,8 @@ def measure(desk: Desk, start: datetime, seconds: int) -> Round:
     print(f"  In lists of {LIST:,}: {rate:,.0f} a second, target {RATE_MIN:,}: {verdict(rate >= RATE_MIN)}")
     print(f"    {lists_cost}", flush=True)
     singly(desk, stream, 2)
+    latency, cost = singly(desk, stream, seconds // 2, SLOW_PACE)
+    print(f"  Singly at {SLOW_PACE} a second, so mostly alone: {latency}\n    {cost}", flush=True)
     latency, cost = singly(desk, stream, seconds)
     print(f"  Singly at {PACE} a second: {latency}, target p99 {P99_MS_MAX}: {verdict(latency.ms(99) < P99_MS_MAX)}")
     print(f"    {cost}", flush=True)

@@ -15,6 +15,7 @@ from orchestrator.reports.following import follow
 from orchestrator.retention.expiring import expire
 from workers.lulls import Lulled
 from workers.training.runs import start_next_run
+from workers.vacuuming import Vacuum
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ def schedule(stop: Event) -> None:
         return do_what_is_due()
 
     chores = sweep, work_on_batches, follow, expire, tend_lanes, start_next_run
-    # In a thread of its own, as a slow shadow model must not hold up the timers.
+    # In a thread of its own, as a slow shadow model or vacuum must not hold up the timers.
     scores = Thread(target=follow_scores, args=[stop], name="scores")
     scores.start()
     # Each does one batch a turn, so none holds up the others, not even by failing.
@@ -69,5 +70,11 @@ def schedule(stop: Event) -> None:
 def follow_scores(stop: Event) -> None:
     from orchestrator.rollout.following import keep_up  # numpy takes a while to import
 
-    keep_doing(Lulled(keep_up, LULL_S), stop, SCORES_PAUSE_S)
+    vacuum = Vacuum()
+
+    def turn() -> bool:
+        surviving(vacuum.clear_queues, stop)
+        return keep_up()
+
+    keep_doing(Lulled(turn, LULL_S), stop, SCORES_PAUSE_S)
     connection.close()
