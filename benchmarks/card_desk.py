@@ -57,6 +57,8 @@ class Latency:
 class Desk:
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
+        self.sent_again = 0
+        """Requests that were told to come back. The wait counts in their latency."""
         installation.casewright("deploy", "card_fraud")
         self._token = installation.casewright("token", "load", "--role", "service").stdout.strip()
         for name, command in PARTS.items():
@@ -78,16 +80,13 @@ class Desk:
         idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
         room = asyncio.Semaphore(CONNECTIONS_MAX if due else 1)
 
-        # By hand, as a client library would cost as much as the server that it shares the cores with.
         async def post(request: bytes) -> None:
-            async with room:
+            async with room, asyncio.timeout(STALL_S):
                 address = self._address
                 reader, writer = idle.pop() if idle else await asyncio.open_connection(address.hostname, address.port)
-                writer.write(request)
-                head = (await reader.readuntil(b"\r\n\r\n")).lower()
-                answer = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-                if head.split()[1] != b"200":
-                    raise RuntimeError(f"refused: {answer[:500]!r}")
+                while not await is_accepted(request, reader, writer):
+                    self.sent_again += 1
+                    await asyncio.sleep(1)
                 idle.append((reader, writer))
 
         async with asyncio.TaskGroup() as posts:
@@ -96,6 +95,16 @@ class Desk:
                 posts.create_task(post(request))
         for _, writer in idle:
             writer.close()
+
+
+async def is_accepted(request: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+    """By hand, as a client library would cost as much as the server that it shares the cores with."""
+    writer.write(request)
+    head = (await reader.readuntil(b"\r\n\r\n")).lower()
+    answer = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
+    if (status := int(head.split()[1])) not in (200, 429, 503):
+        raise RuntimeError(f"refused: {answer[:500]!r}")
+    return status == 200
 
 
 def arrivals(count: int, pace: float) -> list[float]:

@@ -75,13 +75,12 @@ def expire(instances_kept: timedelta) -> None:
     from orchestrator.retention.deleting import BATCH
     from orchestrator.retention.expiring import EVENTS_BATCH, delete_instances, delete_old_events
     from orchestrator.retention.models import Policy
-    from orchestrator.rules.times import from_us
 
     for process in ("card_fraud", "fraud_case"):
         while transactional(delete_instances)(Policy(key=process), datetime.now(UTC) - instances_kept) == BATCH:
             pass
     [(newest_us,)] = query("SELECT max(time_us) FROM orchestrator_event WHERE type = 'CardTransaction'")
-    before = from_us(newest_us, UTC) - EVENTS_KEPT
+    before = datetime.fromtimestamp(newest_us / 1e6, UTC) - EVENTS_KEPT
     while transactional(delete_old_events)(Policy(key="CardTransaction"), before) == EVENTS_BATCH:
         pass
 
@@ -156,6 +155,8 @@ def main(minutes: int = MINUTES, pace: int = PACE) -> None:
         for batch in chunks(islice(stream, A_DAY * EVENTS_KEPT.days), 1000):
             log_events(batch, publish=False)
         execute("VACUUM ANALYZE")
+        desk.send([desk.request(list(islice(stream, A_DAY)))])
+        wait_for_jobs()
         with chores(max(timedelta(minutes=minutes / 10), timedelta(seconds=3 * PIECE_S))):
             for number in range(1, STRETCHES + 1):
                 stretches.append(stretch(desk, stream, 60 * minutes / STRETCHES, pace))
@@ -164,7 +165,7 @@ def main(minutes: int = MINUTES, pace: int = PACE) -> None:
                     print(f"  {kind}: {', '.join(f'{name} {n:,.0f}' for name, n in figures.items())}", flush=True)
         judge(stretches)
         [(cases, incidents)] = query(WORKED)
-        print(f"  Labels from worked cases: {cases:,}. Incidents: {incidents}")
+        print(f"  Labels from worked cases: {cases:,}. Incidents: {incidents}. Sent again: {desk.sent_again}")
 
 
 if __name__ == "__main__":
