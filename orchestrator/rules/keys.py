@@ -19,10 +19,10 @@ def key_in(fields: Variables, by: str) -> str | None:
         return as_key([fields.get(name) for name in names])
     if not by:
         return ""
-    names = names_that_decide(by)
-    texts = tuple(map(fields.get, names or ()))
-    if names is not None and all(type(text) is str and len(text) <= REMEMBERED_LENGTH_MAX for text in texts):
-        return remembered_key(by, names, texts)
+    read = names_that_decide(by)
+    texts = tuple(map(fields.get, read or ()))
+    if read is not None and all(type(text) is str and len(text) <= REMEMBERED_LENGTH_MAX for text in texts):
+        return remembered_key(by, read, texts)
     return as_key(value_or_null(fields, by))
 
 
