@@ -18,9 +18,9 @@ from psycopg.adapt import AdaptersMap, Buffer, Loader, Transformer
 PLANS_KEPT_S = 5
 # Whatever the statistics say: a queue is empty when it is analysed, and has a backlog a second later.
 PLAN_BY_INDEX = b"""SET plan_cache_mode = force_generic_plan;
-    SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+    SET enable_seqscan = off; SET enable_bitmapscan = off;
     EXPLAIN EXECUTE %b;
-    RESET enable_seqscan; RESET enable_bitmapscan; RESET jit"""
+    RESET enable_seqscan; RESET enable_bitmapscan"""
 PARAMETER = re.compile(rb"\$(\d+)")
 UNSHARED_ESCAPE = re.compile(rb'\\[^"\\]')
 

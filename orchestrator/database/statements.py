@@ -21,6 +21,8 @@ from zlib import crc32
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 if TYPE_CHECKING:
     from orchestrator.database.prepared import Session
@@ -95,14 +97,27 @@ def lock_names(names: Collection[str]) -> None:
         change(f"SELECT count(pg_advisory_xact_lock({NAME_LOCK_SPACE}, lock)) FROM unnest(%s::int[]) lock", locks)
 
 
+def is_shared(connection: BaseDatabaseWrapper) -> bool:
+    """Django's own setting for a pooler that hands a connection on after each transaction."""
+    return bool(connection.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS"))
+
+
+@receiver(connection_created)
+def do_without_jit(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """PostgreSQL compiles a query that it guesses is costly, which takes many times as long as running one of ours."""
+    driver = connection.connection
+    # Django tells of a pool's connection each time that it is taken.
+    if connection.vendor == "postgresql" and not (is_shared(connection) or hasattr(driver, "casewright_no_jit")):
+        driver.execute("SET jit = off")
+        driver.casewright_no_jit = True
+
+
 def session_of(driver_connection: Any) -> "Session":
     if not hasattr(driver_connection, "casewright_session"):
         # Not before, as psycopg takes a tenth of a second to import.
         from orchestrator.database.prepared import Session
 
-        # Django's own setting for a pooler that hands a connection on after each transaction.
-        shared = bool(database().settings_dict.get("DISABLE_SERVER_SIDE_CURSORS"))
-        driver_connection.casewright_session = Session(driver_connection, shared)
+        driver_connection.casewright_session = Session(driver_connection, is_shared(database()))
     session: Session = driver_connection.casewright_session
     return session
 
