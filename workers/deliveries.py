@@ -1,12 +1,15 @@
 """Posting events to URLs, and asking data providers about them. Each happens at least once."""
 
 import logging
+import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from functools import partial
 from hashlib import blake2b
 from http import HTTPStatus
+
+from django.db import connection
 
 from bpmn.errors import Rejection
 from bpmn.feel import Variables, from_python
@@ -23,6 +26,7 @@ from orchestrator.rules.times import DEFAULT_ZONE
 from orchestrator.rules.topics import Call, Post
 from workers.builtin.http import Request, send
 from workers.extensions import BUILT_IN_PROVIDERS, Registry, load_providers, unregistered
+from workers.loops import SWEEP_S, surviving
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +35,34 @@ BATCH = 16
 TIMEOUT_S = 10
 
 
-def deliver_some(reaches_outside: bool = True) -> bool:
+def deliver(stop: threading.Event) -> None:
+    """Posts go from a thread of their own, so that a slow URL holds up no provider."""
+    posting: Future[None] | None = None
+
+    def post_all() -> None:
+        while not stop.is_set() and surviving(partial(deliver_some, kind=deliveries.POSTS), stop):
+            pass
+        connection.close()
+
+    def step() -> bool:
+        nonlocal posting
+        if not deliveries.is_any_due():
+            return False
+        if (posting is None or posting.done()) and deliveries.is_any_due(deliveries.POSTS):
+            posting = beside.submit(post_all)
+        return deliver_some(kind=deliveries.CALLS)
+
+    with ThreadPoolExecutor(1, "posts") as beside:
+        while not stop.is_set():
+            if not surviving(step, stop):
+                stop.wait(SWEEP_S)
+
+
+def deliver_some(reaches_outside: bool = True, kind: str = deliveries.ALL) -> bool:
     """One batch; says whether there was any. A scenario sheet reaches only the built-in providers."""
-    if not deliveries.is_any_due():
+    if not deliveries.is_any_due(kind):
         return False
-    attempts, types = deliveries.claim(BATCH), event_types()
+    attempts, types = deliveries.claim(BATCH, kind), event_types()
     providers = load_providers() if reaches_outside else BUILT_IN_PROVIDERS
     works: dict[int, Callable[[], object]] = {}
     with ThreadPoolExecutor(BATCH, "post") as pool:

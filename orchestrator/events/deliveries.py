@@ -17,6 +17,8 @@ from orchestrator.rules.topics import Call, Post
 LEASE = timedelta(seconds=30)
 ATTEMPTS_MAX = 12
 RETRY_DELAY_S_MAX = 900
+# Patterns for stored routes.
+ALL, POSTS, CALLS = "%", '{"url":%', '{"provider":%'
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,18 @@ def route_in(text: str) -> Post | Call:
     return json.decode(text, type=Post) if "url" in json.decode(text) else json.decode(text, type=Call)
 
 
-def is_any_due() -> bool:
-    return bool(query("SELECT 1 FROM orchestrator_delivery WHERE available_at <= %s LIMIT 1", clock.now()))
+def is_any_due(kind: str = ALL) -> bool:
+    sql = "SELECT 1 FROM orchestrator_delivery WHERE available_at <= %s AND route LIKE %s LIMIT 1"
+    return bool(query(sql, clock.now(), kind))
 
 
 @transactional
-def claim(limit: int) -> list[Attempt]:
+def claim(limit: int, kind: str = ALL) -> list[Attempt]:
     """One whose event has been erased is dropped."""
     now = clock.now()
     sql = """SELECT id, attempts, route, position FROM orchestrator_delivery WHERE available_at <= %s
-        ORDER BY available_at, id LIMIT %s FOR UPDATE SKIP LOCKED"""
-    rows = query(sql, now, limit)
+        AND route LIKE %s ORDER BY available_at, id LIMIT %s FOR UPDATE SKIP LOCKED"""
+    rows = query(sql, now, kind, limit)
     events = {event.position: event for event in stored.at_positions({position for *_, position in rows})}
     Delivery.objects.filter(id__in=[id for id, *_, position in rows if position not in events]).delete()
     sql = "UPDATE orchestrator_delivery SET attempts = attempts + 1, available_at = %s WHERE id = ANY(%s)"
