@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.db.models import OuterRef, Subquery
 
 from bpmn.engine import commands as orders
 from bpmn.errors import NotFound, Rejection
@@ -13,10 +14,14 @@ from orchestrator.people.actors import Role
 from orchestrator.processes.commands import Correlate, Correlated, Deliver
 from orchestrator.processes.instances import has_values, owned_by
 from orchestrator.processes.keys import check_keys
+from orchestrator.processes.mentions import may_mention
 from orchestrator.processes.messages import lock_addresses
 from orchestrator.processes.models import Instance, Subscription, Trigger
 from orchestrator.processes.suspending import postpone
 from orchestrator.processes.wave import Wave
+
+# Not a join, for which PostgreSQL would search the snapshots of instances that wait for nothing too.
+SNAPSHOT = Subquery(Instance.objects.filter(id=OuterRef("root")).values("snapshot"))
 
 
 class Receiver(NamedTuple):
@@ -61,6 +66,8 @@ def receivers_of(message: Correlate) -> list[Receiver]:
     named = {"id": message.instance, "business_key": message.business_key}
     if named := {column: value for column, value in named.items() if value is not None}:
         waiting = waiting.filter(owned_by(Instance.objects.filter(**named)))
+    for value in (*message.keys.values(), *message.local_keys.values()):
+        waiting = waiting.alias(stored=SNAPSHOT).filter(may_mention("stored", value))
     compared = ("instance__call", "root__snapshot") if message.keys or message.local_keys else ()
 
     def matches(token: int, call: int = 0, snapshot: str = "") -> bool:

@@ -61,15 +61,17 @@ class PastStep:
 
 
 def steps_of(root: int) -> list[PastStep]:
+    return read_steps(Step.objects.filter(root=root).order_by("id"))
+
+
+def read_steps(steps: Iterable[Step]) -> list[PastStep]:
+    """All those of one root, in order."""
     restorer = Restorer()
 
     def decoded(facts: str) -> list[Struct]:
         return [restorer.restored(KINDS[letter](*fields)) for letter, *fields in loads(facts)]
 
-    return [
-        PastStep(step.id, step.at, step.actor, step.action, decoded(step.facts))
-        for step in Step.objects.filter(root=root).order_by("id")
-    ]
+    return [PastStep(step.id, step.at, step.actor, step.action, decoded(step.facts)) for step in steps]
 
 
 @dataclass

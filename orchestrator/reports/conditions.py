@@ -8,12 +8,13 @@ from datetime import datetime
 from decimal import Decimal
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Length
 
 from bpmn.errors import Rejection
 from bpmn.feel import Value, to_text
 from orchestrator import catalog
 from orchestrator.reports.models import Term
-from orchestrator.reports.terms import SEARCH_PROPERTY, Kind, declared_fields, digest, form_of
+from orchestrator.reports.terms import SEARCH_PROPERTY, TEXT_KEPT, Kind, declared_fields, digest, form_of
 
 ORDERS = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 WRITTEN = re.compile(r"\s*([^<>=!~]*[^<>=!~\s])\s*(<=|>=|!=|==?|<|>|~)\s*(\S.*?)\s*", re.DOTALL)
@@ -55,6 +56,10 @@ def equal_to(value: Value) -> Q:
 
 def may_hold(name: str, operator: str, value: Value) -> QuerySet[Term] | None:
     """For callers that compare exactly: at least the terms that meet a condition, or None if the index cannot tell."""
+    if operator == "~":
+        texts = Term.objects.filter(name=digest(name), kind=Kind.TEXT).alias(length=Length("text"))
+        # Only the beginning of a long text is kept.
+        return texts.filter(Q(text__contains=value) | Q(length__gt=TEXT_KEPT // 2))
     form = form_of(value)
     if form is None or not (operator == "=" or (operator in ORDERS and form[0] == Kind.NUMBER)):
         return None

@@ -10,9 +10,10 @@ from bpmn.errors import NotFound
 from orchestrator.processes.history import Visit
 from orchestrator.processes.models import Incident
 from webapp.engine_rest import ids, instances, times
-from webapp.engine_rest.filters import flag, flags, named, period, text, where
+from webapp.engine_rest.filters import flag, flags, named, period, text, timed, where
+from webapp.engine_rest.instructions import BODY
 from webapp.engine_rest.listing import Derived
-from webapp.engine_rest.pasts import Past, activity_of, of_instance, pasts
+from webapp.engine_rest.pasts import Past, activity_of, mentioning, of_instance, pasts
 from webapp.engine_rest.routes import Json, route
 
 # Camunda's names for events: a pattern for each position, and those that break it.
@@ -78,6 +79,10 @@ def rows(wanted: Q, given: Json) -> Iterator[Json]:
             }
 
 
+def not_ended_before(time: object) -> Q:
+    return Q(ended_at=None) | timed("ended_at", "gte")(time)
+
+
 def in_execution(value: object) -> Q:
     """An instance's own id stands for all its executions."""
     return Q(executionId=text(value)) | Q(processInstanceId=text(value))
@@ -85,7 +90,14 @@ def in_execution(value: object) -> Q:
 
 Derived(
     rows=rows,
-    filters=instances.FILTERS | dict.fromkeys(("activityInstanceId", "executionId"), lambda id: of_instance(text(id))),
+    filters={
+        **instances.FILTERS,
+        **dict.fromkeys(("activityInstanceId", "executionId"), lambda id: of_instance(text(id))),
+        "activityId": lambda id: mentioning(text(id).removesuffix(BODY)),
+        "unfinished": flag(Q(ended_at=None)),
+        "startedAfter": not_ended_before,
+        "finishedAfter": not_ended_before,
+    },
     field_filters={
         **named("activityId", "activityId"),
         **named("activityName", "activityName"),

@@ -179,6 +179,7 @@ OPERATORS: dict[str, Callable[[Value, Value], bool | None]] = {
     "notLike": lambda value, pattern: type(value) is str and not is_like(value, pattern),
 }
 SIGNS = {"eq": "=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<="}
+WILDCARDS = re.compile(r"[%_\\]")
 COMPARISON = re.compile(f"(?P<name>.+?)_(?P<operator>{'|'.join(OPERATORS)})_(?P<value>.*)", re.DOTALL)
 
 
@@ -219,4 +220,6 @@ class OnVariables:
     def narrowed(self, rows: QuerySet[Any], wanted: list[Comparison]) -> QuerySet[Any]:
         """Only for the variables of a process itself, as the index holds no local ones."""
         known = [(each.name, SIGNS[each.operator], each.value) for each in wanted if each.operator in SIGNS]
+        patterns = [(each.name, each.value) for each in wanted if each.operator == "like" and type(each.value) is str]
+        known += [(name, "~", max(WILDCARDS.split(pattern), key=len)) for name, pattern in patterns]
         return rows.filter(finding.narrowed(known, "id" if rows.model is Instance else "instance"))

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models import DateTimeField, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 
 from bpmn.errors import NotFound
@@ -26,17 +27,19 @@ TIMERS = waits.placed(Timer.objects.order_by("id")).annotate(
     cause=Subquery(OF_TIMER.values("cause")[:1]),
     incident=Subquery(OF_TIMER.values("id")[:1]),
     is_suspended=F("suspended"),
+    due_date=Coalesce("due", "on_resume"),
 )
 STOPS = waits.placed(
     OPEN.filter(source__in=[Incident.Source.ELEMENT, Incident.Source.SENDING]).order_by("id")
-).annotate(is_suspended=F("instance__suspended"))
+).annotate(is_suspended=F("instance__suspended"), due_date=Value(None, DateTimeField()))
+HAS_FAILED = Q(cause__isnull=False)
 
 
 def shape(job: Any) -> Json:
     is_timer = isinstance(job, Timer)
     return {
         "id": str(job.id) if is_timer else f"{STOPPED}{job.id}",
-        "dueDate": times.written(job.due or job.on_resume) if is_timer else None,
+        "dueDate": times.written(job.due_date),
         "createTime": times.written(job.created_at),
         "retries": ATTEMPTS if job.cause is None else 0,
         "exceptionMessage": job.cause,
@@ -48,10 +51,17 @@ def shape(job: Any) -> Json:
     }
 
 
+def sources(wanted: Q, given: Json) -> list[QuerySet[Any]]:
+    kinds = {"messages": TIMERS, "timers": STOPS}
+    return [jobs.filter(wanted) for excluded_by, jobs in kinds.items() if not option(given, excluded_by)]
+
+
 def rows(wanted: Q, given: Json) -> Iterator[Json]:
-    for jobs, excluded_by in ((TIMERS, "messages"), (STOPS, "timers")):
-        if not option(given, excluded_by):
-            yield from map(shape, jobs.filter(wanted).iterator(ROWS_AT_ONCE))
+    for jobs in sources(wanted, given):
+        last = 0
+        while batch := list(jobs.filter(id__gt=last)[:ROWS_AT_ONCE]):
+            yield from map(shape, batch)
+            last = batch[-1].id
 
 
 def compared(field: str) -> Filter:
@@ -72,20 +82,23 @@ def compared(field: str) -> Filter:
 
 JOBS = Derived(
     rows=rows,
-    filters=waits.FILTERS
-    | waits.AT_ACTIVITY
-    | flags("suspended", "active", Q(instance__suspended=True))
-    | {"includeJobsWithoutTenantId": flag(EVERYTHING)},
-    field_filters={
-        **keyed("jobId", "id", text),
-        **flags("noRetriesLeft", "withRetriesLeft", Q(retries=0)),
-        "withException": flag(Q(retries=0)),
-        "executable": flag(lambda: Q(dueDate__lte=clock.now(), suspended=False)),
-        "exceptionMessage": where("exceptionMessage"),
-        "failedActivityId": where("failedActivityId"),
-        "dueDates": compared("dueDate"),
-        "createTimes": compared("createTime"),
+    counted=lambda wanted, given: sum(jobs.count() for jobs in sources(wanted, given)),
+    filters={
+        **waits.FILTERS,
+        **waits.AT_ACTIVITY,
+        **flags("suspended", "active", Q(instance__suspended=True)),
+        **flags("noRetriesLeft", "withRetriesLeft", HAS_FAILED),
+        **keyed("jobId", "id", lambda id: ids.number(text(id).removeprefix(STOPPED))),
+        "withException": flag(HAS_FAILED),
+        "executable": flag(lambda: Q(due_date__lte=clock.now(), is_suspended=False)),
+        "exceptionMessage": where("cause"),
+        "failedActivityId": lambda element: HAS_FAILED & where("element")(element),
+        "dueDates": compared("due_date"),
+        "createTimes": compared("created_at"),
+        "includeJobsWithoutTenantId": flag(EVERYTHING),
     },
+    # A timer and an incident may have the same number.
+    field_filters=keyed("jobId", "id", text),
     options=("timers", "messages"),
     sorts={
         **{name: name for name in ("executionId", "processInstanceId", "processDefinitionId", "processDefinitionKey")},

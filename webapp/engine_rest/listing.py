@@ -168,6 +168,8 @@ class Derived(Listing):
 
     rows: Callable[[Q, Json], Iterable[Json]]
     field_filters: Filters
+    counted: Callable[[Q, Json], int] | None = None
+    """A quicker count, for when no field is filtered."""
 
     def filters_by(self, name: str) -> bool:
         return super().filters_by(name) or name in self.field_filters
@@ -181,6 +183,8 @@ class Derived(Listing):
         yield from islice(rows, start, stop)
 
     def count(self, actor: Actor, given: Json) -> int:
+        if self.counted and self.field_filters.keys().isdisjoint(given):
+            return self.counted(condition(self.filters, given), given)
         return sum(1 for _ in self.selected(given))
 
     def selected(self, given: Json) -> Iterable[Json]:

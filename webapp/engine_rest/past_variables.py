@@ -12,7 +12,7 @@ from orchestrator.processes.models import Task
 from webapp.engine_rest import filters, ids, instances, times, values
 from webapp.engine_rest.filters import Filters, among, named, row_id, text
 from webapp.engine_rest.listing import Derived, nulls, option
-from webapp.engine_rest.pasts import Past, of_instance, pasts
+from webapp.engine_rest.pasts import Past, mentioning, of_instance, pasts
 from webapp.engine_rest.reading import listed
 from webapp.engine_rest.routes import Json, route
 from webapp.engine_rest.variables import Reading, data_of
@@ -44,13 +44,16 @@ def shape(past: Past, variable: PastVariable, deserialize: bool) -> Json:
     }
 
 
-def variables_among(wanted: Q) -> Iterator[tuple[Past, PastVariable]]:
-    return ((past, each) for past in pasts(wanted) for each in past.tree.variables.get(past.instance.call, ()))
+def variables_among(wanted: Q, given: Json) -> Iterator[tuple[Past, PastVariable]]:
+    name = filters.text(given["variableName"]) if "variableName" in given else None
+    for past in pasts(wanted & mentioning(name)):
+        variables = past.tree.variables.get(past.instance.call, ())
+        yield from ((past, each) for each in variables if name in (None, each.name))
 
 
 def past_rows(wanted: Q, given: Json) -> Iterator[Json]:
     deserialize, with_removed = option(given, "deserializeValues", True), option(given, "includeDeleted")
-    for past, variable in variables_among(wanted):
+    for past, variable in variables_among(wanted & mentioning(given.get("variableValue")), given):
         has_value = "variableValue" not in given or filters.OPERATORS["eq"](variable.value, given["variableValue"])
         if has_value and (with_removed or not variable.removed):
             yield shape(past, variable, deserialize)
@@ -58,7 +61,8 @@ def past_rows(wanted: Q, given: Json) -> Iterator[Json]:
 
 def present_rows(wanted: Q, given: Json) -> Iterator[Json]:
     deserialize, tests = option(given, "deserializeValues", True), filters.comparisons(given.get("variableValues", []))
-    for past, variable in variables_among(wanted & Q(ended_at=None)):
+    wanted &= mentioning(*(test.value if test.operator == "eq" else test.name for test in tests))
+    for past, variable in variables_among(wanted & Q(ended_at=None), given):
         scope = past.visits.get(variable.scope)
         is_gone = variable.removed or (scope and scope.left_at)
         if not is_gone and all(test.holds_in({variable.name: variable.value}) for test in tests):
@@ -103,7 +107,7 @@ Derived(
 
 
 def variable_named(id: str) -> tuple[Past, PastVariable]:
-    for found in list(variables_among(of_instance(id))):
+    for found in list(variables_among(of_instance(id), {})):
         if id_of(*found) == id:
             return found
     raise NotFound(f"there is no variable instance {id[:400]!r}")

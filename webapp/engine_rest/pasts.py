@@ -1,10 +1,12 @@
 """Instances with their steps, from which the history of activities and variables is worked out."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from bpmn.diagram.model import Element, Process
@@ -14,19 +16,49 @@ from orchestrator.catalog import process_of
 from orchestrator.catalog.models import Version
 from orchestrator.processes import history
 from orchestrator.processes.declared import types_in
-from orchestrator.processes.models import Instance, Task
+from orchestrator.processes.mentions import may_mention
+from orchestrator.processes.models import Instance, Step, Task
 from webapp.engine_rest import ids
 from webapp.engine_rest.instructions import BODY
 from webapp.engine_rest.listing import ROWS_AT_ONCE
 from webapp.engine_rest.routes import Json
 
 
+class Forest:
+    """The rows of many root instances, by root. A table is read once for all of them, when one first needs it."""
+
+    def __init__(self, roots: Collection[int]) -> None:
+        self.roots = roots
+
+    def _by_root(self, rows: QuerySet[Any]) -> dict[int, list[Any]]:
+        found = defaultdict(list)
+        for row in rows.filter(root__in=self.roots).order_by("root", "id"):
+            found[row.root_id].append(row)
+        return found
+
+    @cached_property
+    def steps(self) -> dict[int, list[Step]]:
+        return self._by_root(Step.objects.all())
+
+    @cached_property
+    def tasks(self) -> dict[int, list[Task]]:
+        return self._by_root(Task.objects.only("root", "token", "assignee"))
+
+    @cached_property
+    def called(self) -> dict[int, list[Instance]]:
+        return self._by_root(Instance.objects.only("root", "call"))
+
+    @cached_property
+    def types(self) -> dict[int, Variables]:
+        return types_in(self.roots)
+
+
 class Tree:
     """A root instance and all that it calls, read once for all of them. Visits and variables are grouped by call."""
 
-    def __init__(self, root: int) -> None:
-        self.root = root
-        self.steps = history.steps_of(root)
+    def __init__(self, root: int, forest: Forest) -> None:
+        self.root, self._forest = root, forest
+        self.steps = history.read_steps(forest.steps[root])
 
     @cached_property
     def visits(self) -> dict[int, dict[int, history.Visit]]:
@@ -44,15 +76,15 @@ class Tree:
 
     @cached_property
     def tasks(self) -> dict[int, Task]:
-        return {task.token: task for task in Task.objects.filter(root=self.root).order_by("id")}
+        return {task.token: task for task in self._forest.tasks[self.root]}
 
     @cached_property
     def called(self) -> dict[int, int]:
-        return dict(Instance.objects.filter(root=self.root).order_by("id").values_list("call", "id"))
+        return {instance.call: instance.id for instance in self._forest.called[self.root]}
 
     @cached_property
     def types(self) -> Variables:
-        return types_in([self.root])[self.root]
+        return self._forest.types[self.root]
 
 
 @dataclass(frozen=True)
@@ -102,12 +134,27 @@ def activity_of(visit: history.Visit) -> str:
 
 
 def pasts(wanted: Q) -> Iterator[Past]:
-    instances = Instance.objects.filter(wanted).select_related("version").defer("snapshot")
-    tree = None
-    for instance in instances.order_by(Coalesce("root", "id"), "id").iterator(ROWS_AT_ONCE):
-        if tree is None or tree.root != instance.tree:
-            tree = Tree(instance.tree)
-        yield Past(instance, tree)
+    """Oldest first. Not through a cursor, for which PostgreSQL would find them all before it gave the first."""
+    instances = Instance.objects.filter(wanted).select_related("version").defer("snapshot").order_by("id")
+    last, trees = 0, dict[int, Tree]()
+    while batch := list(instances.filter(id__gt=last)[:ROWS_AT_ONCE]):
+        roots = {instance.tree for instance in batch}
+        # A root that calls thousands is still read once.
+        trees = {root: tree for root, tree in trees.items() if root in roots}
+        forest = Forest(roots - trees.keys())
+        for instance in batch:
+            if instance.tree not in trees:
+                trees[instance.tree] = Tree(instance.tree, forest)
+            yield Past(instance, trees[instance.tree])
+        if len(batch) < ROWS_AT_ONCE:
+            return
+        last = batch[-1].id
+
+
+def mentioning(*values: object) -> Q:
+    """Leaves out instances whose history cannot hold all these names and values."""
+    steps = Step.objects.filter(root=Coalesce(OuterRef("root"), OuterRef("id")))
+    return Q(*(Exists(steps.filter(test)) for value in values if (test := may_mention("facts", value))))
 
 
 def of_instance(id: str) -> Q:

@@ -19,7 +19,7 @@ def test_a_variable_filter_reads_only_the_snapshots_that_can_match_and_never_mis
     runs = [rig.start("loan", key, amount=amount) for key, amount in zip("abc", (1, 2**60 + 1, "x"), strict=True)]
 
     assert (candidates("amount", "eq", "x"), candidates("amount", "gt", 2**60)) == ("c", "b")
-    assert candidates("amount", "like", "x%") == "abc"
+    assert (candidates("amount", "like", "x%"), candidates("amount", "neq", "x")) == ("c", "abc")
 
     monkeypatch.setattr(following, "ROUNDS_FOR_A_READER", 0)
     rig.do(SetVariables(runs[0].id, {"amount": "x"}))

@@ -1,0 +1,13 @@
+"""A cheap test, made by the database, of whether a snapshot or a step is worth decoding."""
+
+import re
+
+from django.db.models import Q
+
+# Texts that JSON has only one way to write.
+PLAIN = re.compile(r"[\w .:@/+-]+", re.ASCII)
+
+
+def may_mention(column: str, value: object) -> Q:
+    """It holds for all stored JSON that has this name or value. What is not a plain text narrows nothing."""
+    return Q((f"{column}__contains", f'"{value}"')) if type(value) is str and PLAIN.fullmatch(value) else Q()
