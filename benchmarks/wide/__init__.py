@@ -1,0 +1,1 @@
+"""Every page, API call and command, on an installation and on one ten times as large."""

@@ -1,0 +1,62 @@
+"""The commands, each in a process of its own on the embedded database, with a small input and a large one."""
+
+import json
+import resource
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from orchestrator.examples import examples
+from orchestrator.examples.card_simulator import simulate
+from tests.support.cli import Casewright
+from webapp.commands import FILE_COMMANDS, STORE_COMMANDS
+
+ROWS = 1000
+# What a command costs beyond start-up may grow tenfold. Under a CPU-second, that cannot be told from noise.
+GROWTH_MAX, LEAST_S = 15, 1
+FRAUD = examples()["card_fraud"]
+FIXED = [
+    ("--help",),
+    ("feel", "1 + 1"),
+    ("new", "card_fraud", "copy"),
+    ("lint", FRAUD),
+    ("scenarios", FRAUD),
+    ("user", "ann", "--role", "admin"),
+    ("token", "shop", "--role", "service"),
+    ("model", "list"),
+]
+# In order: each works on what those before it have stored.
+GROWING = [
+    ("deploy", "card_fraud"),
+    ("backtest", "card_fraud", "payments.jsonl"),
+    ("ingest", "payments.jsonl", "--wait"),
+    ("export", "card_fraud"),
+    ("backup", "backup.zip"),
+    ("erase", "C00001", "--cancel-running", "--yes"),
+    ("retention", "--process", "card_fraud", "--days", "1", "--now"),
+]
+
+
+def costs_s(commands: Sequence[tuple[object, ...]], rows: int) -> Iterator[float]:
+    with TemporaryDirectory() as folder:
+        run = Casewright(Path(folder))
+        payments = islice(simulate(23, 400, 800, datetime(2024, 1, 1, tzinfo=UTC), 365), rows)
+        Path(folder, "payments.jsonl").write_text("".join(json.dumps(each, default=str) + "\n" for each, _ in payments))
+        run("migrate")
+        for command in commands:
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            run(*command, cwd=folder)
+            yield sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def report_commands() -> None:
+    fixed = dict(zip((command[0] for command in FIXED), costs_s(FIXED, 0), strict=True))
+    print("\nCommands, in CPU-seconds:", ", ".join(f"{name} {cost:.2f}" for name, cost in fixed.items()))
+    print(f"With {ROWS:,} payments -> {10 * ROWS:,}:")
+    for command, less, more in zip(GROWING, list(costs_s(GROWING, ROWS)), costs_s(GROWING, 10 * ROWS), strict=True):
+        is_growing = more - fixed["model"] > max(LEAST_S, GROWTH_MAX * (less - fixed["model"]))
+        print(f"  {command[0]}: {less:.2f} -> {more:.2f}{', faster than its input' if is_growing else ''}")
+    left = {*FILE_COMMANDS, *STORE_COMMANDS}
+    print("Not run:", ", ".join(sorted(left - {command[0] for command in FIXED + GROWING})))
