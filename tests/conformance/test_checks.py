@@ -31,7 +31,9 @@ def test_each_invalid_model_is_refused_or_its_constraint_is_listed_as_unenforced
 
     accepted = Counter(path.parent.name for path in paths if passes(lint, find_solution(str(path))))
 
-    manual = (ROOT / "docs/reference/processes/checks.md").read_text().partition("## Constraints that are not enforced")[2]
+    manual = (
+        (ROOT / "docs/reference/processes/checks.md").read_text().partition("## Constraints that are not enforced")[2]
+    )
     rows = re.findall(r"^\| ([^|]+) \| (\d+) \|", manual, re.MULTILINE)
     listed = [([f"EXT{each}" if each.isdigit() else each for each in ids.split(", ")], int(n)) for ids, n in rows]
     assert sorted(each for ids, _ in listed for each in ids) == sorted(accepted)
