@@ -110,7 +110,7 @@ def add_scores(batch: Batch, side: Side, run: shadows.Run) -> None:
         _add(tally, edges, histograms.of_scores(edges, scores, side.rival_scores[at]) + _labels(batch, side, at, edges))
         for name, values in (*zip(model.inputs, run.matrix[done].T, strict=True), (SCORE, scores)):
             tally.missing[name] = tally.missing.get(name, 0) + (missing := int(np.isnan(values).sum()))
-            if name in bins and times[0] >= bins[name][1]:
+            if name in bins and batch.time_us[at].min() >= bins[name][1]:
                 counts = np.append(counts_in(bins[name][0], values, level_names(model, name)), missing)
                 tally.counts[name] = (counts + tally.counts.get(name, 0)).tolist()
 

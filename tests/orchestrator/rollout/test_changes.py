@@ -211,6 +211,7 @@ def test_a_rule_supplies_only_the_inputs_that_it_passes_to_that_model(shop):
     changes.promote(register("whole", model(5, ["age"])), SYSTEM)
 
 
+@pytest.mark.slow
 def test_a_promotion_must_pass_the_scenario_sheets_and_a_rollback_need_not(shop):
     sheet = "Scenario,Dear\nEvent,Payment\nwith amount,70\nExpect variable decision,{}\n".format
     changes.promote(shop.register(50), SYSTEM)
