@@ -26,7 +26,7 @@ from orchestrator.rules.times import DEFAULT_ZONE
 from orchestrator.rules.topics import Call, Post
 from workers.builtin.http import Request, send
 from workers.extensions import BUILT_IN_PROVIDERS, Registry, load_providers, unregistered
-from workers.loops import SWEEP_S, surviving
+from workers.loops import keep_doing, surviving
 
 logger = logging.getLogger(__name__)
 
@@ -53,9 +53,7 @@ def deliver(stop: threading.Event) -> None:
         return deliver_some(kind=deliveries.CALLS)
 
     with ThreadPoolExecutor(1, "posts") as beside:
-        while not stop.is_set():
-            if not surviving(step, stop):
-                stop.wait(SWEEP_S)
+        keep_doing(step, stop)
 
 
 def deliver_some(reaches_outside: bool = True, kind: str = deliveries.ALL) -> bool:

@@ -7,7 +7,7 @@ from time import monotonic
 from django.db import DatabaseError
 
 from orchestrator.monitors import Watchers, ticks
-from workers.deliveries import deliver_some
+from workers.deliveries import deliver
 from workers.loops import keep_doing
 from workers.lulls import Lulled
 from workers.rule_functions import functions_for
@@ -62,7 +62,3 @@ def watch(stop: Event) -> None:
     # If the database is away, the leases lapse instead.
     with suppress(DatabaseError), watchers:
         keep_doing(noting_outages, stop)
-
-
-def deliver(stop: Event) -> None:
-    keep_doing(deliver_some, stop)

@@ -30,7 +30,7 @@ FIXED = [
 # In order: each works on what those before it have stored.
 GROWING = [
     ("deploy", "card_fraud"),
-    ("backtest", "card_fraud", "payments.jsonl"),
+    ("backtest", "suspicious_account", "deposits.jsonl"),
     ("ingest", "payments.jsonl", "--wait"),
     ("export", "card_fraud"),
     ("backup", "backup.zip"),
@@ -39,11 +39,21 @@ GROWING = [
 ]
 
 
+def write_inputs(folder: Path, rows: int) -> None:
+    payments = [each for each, _ in islice(simulate(23, 400, 800, datetime(2024, 1, 1, tzinfo=UTC), 365), rows)]
+    deposit = {"type": "CashDeposit", "customer_threshold": 200}
+    deposits = [
+        deposit | {"id": each["id"], "time": each["time"], "account": each["card"], "amount": each["amount"]}
+        for each in payments
+    ]
+    for name, events in (("payments", payments), ("deposits", deposits)):
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(each, default=str) + "\n" for each in events))
+
+
 def costs_s(commands: Sequence[tuple[object, ...]], rows: int) -> Iterator[float]:
     with TemporaryDirectory() as folder:
         run = Casewright(Path(folder))
-        payments = islice(simulate(23, 400, 800, datetime(2024, 1, 1, tzinfo=UTC), 365), rows)
-        Path(folder, "payments.jsonl").write_text("".join(json.dumps(each, default=str) + "\n" for each, _ in payments))
+        write_inputs(Path(folder), rows)
         run("migrate")
         for command in commands:
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -54,7 +64,7 @@ def costs_s(commands: Sequence[tuple[object, ...]], rows: int) -> Iterator[float
 def report_commands() -> None:
     fixed = dict(zip((command[0] for command in FIXED), costs_s(FIXED, 0), strict=True))
     print("\nCommands, in CPU-seconds:", ", ".join(f"{name} {cost:.2f}" for name, cost in fixed.items()))
-    print(f"With {ROWS:,} payments -> {10 * ROWS:,}:")
+    print(f"With {ROWS:,} events -> {10 * ROWS:,}:")
     for command, less, more in zip(GROWING, list(costs_s(GROWING, ROWS)), costs_s(GROWING, 10 * ROWS), strict=True):
         is_growing = more - fixed["model"] > max(LEAST_S, GROWTH_MAX * (less - fixed["model"]))
         print(f"  {command[0]}: {less:.2f} -> {more:.2f}{', faster than its input' if is_growing else ''}")
