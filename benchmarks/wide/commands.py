@@ -14,8 +14,8 @@ from tests.support.cli import Casewright
 from webapp.commands import FILE_COMMANDS, STORE_COMMANDS
 
 ROWS = 1000
-# What a command costs beyond start-up may grow tenfold. Under a CPU-second, that cannot be told from noise.
-GROWTH_MAX, LEAST_S = 15, 1
+# What a command costs beyond start-up may grow tenfold. Start-up itself varies by this much.
+GROWTH_MAX, NOISE_S = 15, 0.2
 FRAUD = examples()["card_fraud"]
 FIXED = [
     ("--help",),
@@ -26,6 +26,7 @@ FIXED = [
     ("user", "ann", "--role", "admin"),
     ("token", "shop", "--role", "service"),
     ("model", "list"),
+    ("retention",),
 ]
 # In order: each works on what those before it have stored.
 GROWING = [
@@ -35,7 +36,6 @@ GROWING = [
     ("export", "card_fraud"),
     ("backup", "backup.zip"),
     ("erase", "C00001", "--cancel-running", "--yes"),
-    ("retention", "--process", "card_fraud", "--days", "1", "--now"),
 ]
 
 
@@ -66,7 +66,7 @@ def report_commands() -> None:
     print("\nCommands, in CPU-seconds:", ", ".join(f"{name} {cost:.2f}" for name, cost in fixed.items()))
     print(f"With {ROWS:,} events -> {10 * ROWS:,}:")
     for command, less, more in zip(GROWING, list(costs_s(GROWING, ROWS)), costs_s(GROWING, 10 * ROWS), strict=True):
-        is_growing = more - fixed["model"] > max(LEAST_S, GROWTH_MAX * (less - fixed["model"]))
+        is_growing = more - fixed["model"] > GROWTH_MAX * max(less - fixed["model"], NOISE_S)
         print(f"  {command[0]}: {less:.2f} -> {more:.2f}{', faster than its input' if is_growing else ''}")
     left = {*FILE_COMMANDS, *STORE_COMMANDS}
     print("Not run:", ", ".join(sorted(left - {command[0] for command in FIXED + GROWING})))

@@ -61,7 +61,7 @@ def fill_with_claims() -> None:
     claims = [
         {"number": f"N{n}", "amount": random.randrange(9000), "region": random.choice("NSEW")} for n in range(CLAIMS)
     ]
-    apply([StartProcess("claim", claim, claim["number"]) for claim in claims])
+    apply([StartProcess("claim", claim, str(claim["number"])) for claim in claims])
     jobs = list(Job.objects.filter(topic="appraise").order_by("id").values_list("id", flat=True))[CLAIMS // 10 :]
     leases.claim("appraise", "wide", CLAIMS, timedelta(days=9), jobs)
     apply([FailJob(job, "wide", error="Connection refused", attempts_left=0) for job in jobs[1 : CLAIMS // 10]])
@@ -97,7 +97,7 @@ def enlarge(times: int) -> None:
     position, days = f"position + n * {events}", demo_traffic.HISTORY_DAYS
     earlier = f"- n * {days * DAY_US}"
 
-    def copy(table: str, source: str = "", first: int = 1, **changed: str) -> None:
+    def copy(table: str, source: str = "", first: int = 1, /, **changed: str) -> None:
         fields = apps.get_model("orchestrator", table)._meta.concrete_fields
         columns = [field.column for field in fields if field.column != "id" or "id" in changed]
         values = ", ".join(changed.get(column, f'"{column}"') for column in columns)

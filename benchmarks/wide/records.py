@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from orchestrator import clock
 from orchestrator.streams.receiving import receive
@@ -20,7 +21,7 @@ def records(topic: str, values: Iterable[bytes]) -> list[Incoming]:
 def batches() -> dict[str, list[Incoming]]:
     numbers = range(BATCH)
     payment = {"type": "CardTransaction", "time": clock.now().isoformat(), "terminal": "T1", "amount": 5}
-    sent = {
+    sent: dict[str, tuple[str, list[Any]]] = {
         "events": ("card.payment", [payment | {"id": f"k{n}", "card": f"C{n:05}"} for n in numbers]),
         "starts": ("card.transaction", [{"action": "Transaction Received", "id": f"k{n}"} for n in numbers]),
         "stray replies": ("card.transaction", [{"action": "Transaction OK", "id": f"k{n}"} for n in numbers]),

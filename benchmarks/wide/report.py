@@ -10,7 +10,7 @@ from benchmarks.wide.walking import NotReached, Walker, requests
 
 SLOWEST = 25
 # The first time fills caches. After so long a one, that makes no difference.
-REPEATED_UNDER_MS = 500
+REPEATED_UNDER_MS = 1500
 
 
 def works() -> Iterator[tuple[str, Callable[[], Callable[[], int]]]]:
