@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 FRONTEND := $(shell find webapp/frontend -name node_modules -prune -o -type f -print)
-BENCHMARKS := flow kafka scaling scoring engine expressions event_log pages operate batches checking rules long_polls peers cards idle \
-	detection training_set shadow replay documents assessment measures
+BENCHMARKS := flow kafka scoring engine expressions event_log pages operate batches checking rules long_polls peers cards idle \
+	detection training_set shadow replay documents assessment measures wide
 
 .PHONY: setup demo test test-slow lint conformance chaos bench example-model constraints
 

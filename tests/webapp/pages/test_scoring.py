@@ -130,7 +130,7 @@ def test_a_receipt_is_reached_by_id_through_the_api_and_only_through_ones_own_ca
     assert analyst.get("/api/receipts?event=other", headers=token).status_code == 404
 
 
-@pytest.mark.conformance
+@pytest.mark.slow
 def test_the_slider_leads_to_the_scores_behind_it_and_to_a_receipt(shop, visit):
     for id, fraud in zip(shop.pay_all([20, 30, 170, 180]), [False, True, True, False], strict=True):
         shop.label(id, fraud)

@@ -9,7 +9,7 @@ from tests.support.documents import RULES, lane, payslip
 from tests.support.rules import deploy_rules
 
 
-@pytest.mark.conformance
+@pytest.mark.slow
 def test_a_lanes_topic_has_its_entries_in_order_for_each_party(sqlite, broker, bridging):
     topic = broker.new_topic()
     deploy_rules(f"{RULES.decode()}lanes: {{{topic}: {{type: Payslip}}}}")

@@ -141,7 +141,7 @@ def test_a_run_registers_a_version_that_is_not_live_and_leaves_the_cluster_clean
     assert not cluster()
 
 
-@pytest.mark.conformance
+@pytest.mark.slow
 def test_cancelling_or_killing_leaves_the_cluster_clean_and_registers_nothing(deployed, cluster, casewright):
     log_payments()
     run = runs.start_run("risk", {"parameters": {"ntrees": 100_000}}, SYSTEM)
@@ -158,7 +158,7 @@ def test_cancelling_or_killing_leaves_the_cluster_clean_and_registers_nothing(de
     assert (runs.find_run(run.id).state, len(versions_of("risk"))) == ("cancelled", 1)
 
 
-@pytest.mark.conformance
+@pytest.mark.slow
 def test_a_search_tries_each_algorithm_and_spot_checks_weigh_in(deployed, cluster, casewright):
     log_payments()
     checks = [{"id": f"check-{n}", "pay": n, "time": START + timedelta(hours=n + 1)} for n in range(0, 1200, 6)]
