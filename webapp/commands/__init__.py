@@ -58,10 +58,15 @@ class Commands(click.Group):
 
 def django_command(name: str) -> click.Command | None:
     from django.core import management
+    from django.db import connection
+
+    from orchestrator.database import prepare
 
     @click.command(name, add_help_option=False, context_settings={"ignore_unknown_options": True})
     @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
     def run(arguments: tuple[str, ...]) -> None:
+        if name == "migrate" and connection.vendor == "sqlite":
+            prepare()  # Django would not make its folder
         management.execute_from_command_line(["casewright", name, *arguments])
 
     return run if name in management.get_commands() else None

@@ -72,6 +72,10 @@ def test_celery_workers_on_postgresql_each_do_their_topic_and_survive_an_empty_r
         screen_and_review(client)
 
 
+def test_migrate_makes_a_home_that_is_missing(casewright):
+    assert "No migrations to apply" in casewright("migrate").stdout
+
+
 def test_postgresql_is_migrated_only_when_asked(postgresql_template, casewright):
     with new_postgresql_database(postgresql_template[0]) as url:
         casewright.env["DATABASE_URL"] = url
