@@ -68,7 +68,10 @@ def schedule(stop: Event) -> None:
 
 
 def follow_scores(stop: Event) -> None:
-    from orchestrator.rollout.following import keep_up  # numpy takes a while to import
+    # numpy takes a while to import, which should not hold up a server's first answers.
+    if stop.wait(SCORES_PAUSE_S):
+        return
+    from orchestrator.rollout.following import keep_up
 
     vacuum = Vacuum()
 

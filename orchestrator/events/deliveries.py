@@ -7,7 +7,7 @@ from datetime import timedelta
 from msgspec import json
 
 from orchestrator import clock
-from orchestrator.database import execute, insert_rows, query, transactional
+from orchestrator.database import execute, insert_rows, look_up, query, transactional
 from orchestrator.events import stored
 from orchestrator.events.models import Delivery
 from orchestrator.rules import Event
@@ -43,7 +43,7 @@ def route_in(text: str) -> Post | Call:
 
 def is_any_due(kind: str = ALL) -> bool:
     sql = "SELECT 1 FROM orchestrator_delivery WHERE available_at <= %s AND route LIKE %s LIMIT 1"
-    return bool(query(sql, clock.now(), kind))
+    return bool(look_up(sql, clock.now(), kind))
 
 
 @transactional
