@@ -27,6 +27,7 @@ PARTS = {
     "scoring": "worker --topics casewright.score",
     "other topics": "worker --without casewright.features --without casewright.score",
 }
+ONE_WORKER = {"scheduler": "scheduler", "monitor": "monitor", "worker": "worker"}
 CARDS, A_DAY, PACE = 1200, 2400, 300
 CONNECTIONS_MAX, STALL_S = 200, 600
 # Nothing writes an instance's row after the transaction that ends it.
@@ -55,13 +56,13 @@ class Latency:
 
 
 class Desk:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: Installation, parts: dict[str, str]) -> None:
         self.installation = installation
         self.sent_again = 0
         """Requests that were told to come back. The wait counts in their latency."""
         installation.casewright("deploy", "card_fraud")
         self._token = installation.casewright("token", "load", "--role", "service").stdout.strip()
-        for name, command in PARTS.items():
+        for name, command in parts.items():
             installation.start(name, *command.split())
         self._address = urlsplit(installation.serve())
 
@@ -134,11 +135,11 @@ def latency_of(sent: Sequence[Transaction], due: Sequence[float]) -> Latency:
 
 
 @contextmanager
-def open_desk() -> Iterator[Desk]:
+def open_desk(parts: dict[str, str] = PARTS) -> Iterator[Desk]:
     with installed() as installation:
         execute("ALTER SYSTEM SET track_commit_timestamp = on")
         connection.close()
         installation.postgresql.run("pg_ctl", "stop")
         installation.postgresql.start()
         installation.pids["PostgreSQL"] = installation.postgresql.pid
-        yield Desk(installation)
+        yield Desk(installation, parts)

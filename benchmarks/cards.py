@@ -16,6 +16,7 @@ import django
 from benchmarks import verdict
 from benchmarks.card_desk import (
     A_DAY,
+    ONE_WORKER,
     PACE,
     Desk,
     Latency,
@@ -110,8 +111,11 @@ def fill(finished: int) -> None:
 
 
 def main(finished: int = FINISHED, seconds: int = SINGLES_S) -> None:
+    with open_desk(ONE_WORKER) as desk:
+        print(f"One worker for all topics, on {os.cpu_count()} cores", flush=True)
+        measure(desk, START, seconds)
     with open_desk() as desk:
-        print(f"Empty tables, on {os.cpu_count()} cores", flush=True)
+        print("The compose file's workers, on empty tables", flush=True)
         empty = measure(desk, START, seconds)
         began = time.monotonic()
         fill(finished)

@@ -6,14 +6,10 @@ import secrets
 import socket
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import partial
-from threading import Event, Thread
 from typing import Any
-
-from django.db import DatabaseError, connection
 
 from bpmn.errors import Conflict, NotFound, Rejection
 from bpmn.feel import from_python
@@ -22,6 +18,7 @@ from orchestrator.processes import Command, CompleteJob, FailJob, ThrowJobError,
 from orchestrator.processes.leases import Job
 from workers import metrics
 from workers.handlers import ENDED, BpmnError, Handler
+from workers.lease_keeper import LeaseKeeper
 from workers.own_variables import with_own_variables
 
 logger = logging.getLogger(__name__)
@@ -44,12 +41,13 @@ class Runner:
         self.handler = handler
         self.size = handler.batch or 1
         self.worker = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
+        self.leases = LeaseKeeper(self.worker, LEASE)
 
     def run_batch(self) -> int:
         """Returns the number of jobs that it took."""
         jobs = leases.claim(self.handler.topic, self.worker, self.size, LEASE)
         if jobs:
-            with self.keeping_leases(jobs):
+            with self.leases.keeping([job.id for job in jobs]):
                 started = time.perf_counter()
                 results = self.results_for(jobs)
                 elapsed_s = max(time.perf_counter() - started, 1e-6)
@@ -132,22 +130,3 @@ class Runner:
         logger.warning("a handler raised an exception", exc_info=error, extra=facts)
         details = "".join(traceback.format_exception(error))
         return FailJob(job.id, self.worker, job.attempt, error=f"{type(error).__name__}: {error}", details=details)
-
-    @contextmanager
-    def keeping_leases(self, jobs: list[Job]) -> Iterator[None]:
-        done = Event()
-
-        def renew() -> None:
-            while not done.wait(LEASE.total_seconds() / 3):
-                try:
-                    leases.renew([job.id for job in jobs], self.worker, LEASE)
-                except DatabaseError as error:
-                    logger.warning("could not renew the leases on %s: %s", self.handler.topic, error)
-                finally:
-                    connection.close()
-
-        Thread(target=renew, name="leases", daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()

@@ -9,7 +9,7 @@ from tests.support.diagrams import process
 from tests.support.instances import deploy
 from tests.support.servers import redis_server
 from workers import celery_app
-from workers.celery_app import News, Shift, queue_of
+from workers.celery_app import News, Shift, queue_of, watch_of
 from workers.handlers import Handler
 from workers.rig import running_rig
 
@@ -47,6 +47,50 @@ def test_a_backlog_goes_back_into_the_queue(told):
     celery_app.shift.work("a", ["a", "b"])
 
     assert (waiting(), sorted(told)) == (["a", "b"], ["a", "b"])
+
+
+@pytest.fixture
+def trickle(told, redis_url, monkeypatch):
+    """Each batch of `a` is followed by one more start, until there have been five. Notes whether `a` was watched."""
+    redis, watched = Redis.from_url(redis_url), []
+
+    def handle(jobs):
+        watched.append(bool(redis.exists(watch_of("a"))))
+        if len(watched) < 5:
+            apply([StartProcess("p")])
+            celery_app.shift.made.clear()
+        return [None] * len(jobs)
+
+    monkeypatch.setattr(celery_app, "redis", lambda: redis)
+    monkeypatch.setattr(celery_app, "WATCH_MS", 60_000)
+    celery_app.registry["a"] = Handler("a", handle, 100)
+    apply([StartProcess("p")])
+    told.clear()
+    return watched
+
+
+def test_a_worker_watches_a_trickle_of_jobs_and_follows_each_without_a_message(told, trickle):
+    celery_app.shift.work("a", "abc", may_linger=lambda: True)
+
+    assert (waiting(), told, trickle) == ([], [], [False, True, True, True, True])
+    assert not celery_app.redis().exists(watch_of("a"))
+
+
+def test_a_worker_that_must_stop_tells_of_the_trickle_that_it_leaves(told, trickle):
+    celery_app.shift.work("a", "abc", may_linger=lambda: len(trickle) < 2)
+
+    assert (waiting(), told, celery_app.redis().exists(watch_of("a"))) == (["a"], ["a"], 0)
+
+
+def test_a_topic_has_one_watcher_and_gets_no_message_meanwhile(trickle, monkeypatch):
+    news, sent = News(), []
+    monkeypatch.setattr(celery_app.app, "send_task", lambda *_, queue: sent.append(queue))
+    assert news.watch("a", again=False)
+
+    celery_app.shift.work("a", "abc", may_linger=lambda: True)
+    news.tell({"a", "b"})
+
+    assert (len(trickle), sent) == (1, [queue_of("b")])
 
 
 def test_a_topic_whose_message_has_lain_long_is_told_again_soon_after_it_is_taken(redis_url, monkeypatch):
