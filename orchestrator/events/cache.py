@@ -17,6 +17,7 @@ from orchestrator.rules.windows import Window
 
 # How many events are followed for each series that is asked for, before starting afresh is the cheaper way.
 FOLLOWED_PER_SLOT = 50
+PROBES_UNCHECKED = 200
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class LoggedPast:
     def find(self, types: Sequence[str], by: str, keys: Collection[str], since_us: int) -> Iterable[Entry]:
         digests = [stored.digest(name, by, key) for name in types for key in keys]
         days = [day for day in self.days if day >= since_us // DAY_US]
+        # Each key is looked up on each day, and a type may have begun or ended long after or before the others.
+        if len(digests) * len(days) > PROBES_UNCHECKED:
+            spans = [*map(stored.days_spanned, types)]
+            days = [day for day in days if any(day in span for span in spans)]
         return stored.with_digests(digests, days, since_us, self.as_of)
 
     def versions(self, documents: Collection[str]) -> Iterable[Entry]:

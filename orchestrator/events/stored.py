@@ -9,6 +9,7 @@ from orchestrator.database import look_up, query
 from orchestrator.database.statements import database
 from orchestrator.events.models import Log
 from orchestrator.rules import Event
+from orchestrator.rules.times import DAY_US
 
 CHUNK = 5000
 COLUMNS = "e.type, e.event_id, e.time_us, e.fields, e.position"
@@ -63,7 +64,8 @@ def between(after: int, last: int, types: Collection[str]) -> list[Entry]:
 
 def with_digests(digests: list[int], days: list[int], since_us: int, as_of: int) -> Iterator[Entry]:
     """In log order, and never all in memory at once."""
-    rows = look_up(KEYED if database().vendor == "sqlite" else KEYED_BY_PAIRS, days, digests, since_us, as_of)
+    keyed = KEYED if database().vendor == "sqlite" else KEYED_BY_PAIRS
+    rows = look_up(keyed, days, sorted(digests), since_us, as_of)
     positions = sorted({position for (position,) in rows})
     sql = f"SELECT {COLUMNS}, {REVISED} FROM orchestrator_event e WHERE position = ANY(%s) ORDER BY position"
     for start in range(0, len(positions), CHUNK):
@@ -90,6 +92,14 @@ def logged_days() -> list[int]:
         ) SELECT day FROM days WHERE day IS NOT NULL ORDER BY day"""
     )
     return [day for (day,) in rows]
+
+
+def days_spanned(event_type: str) -> range:
+    """From the day of its earliest event to that of its latest."""
+    of_type = "FROM orchestrator_event WHERE type = %s"
+    sql = f"SELECT (SELECT min(time_us) {of_type}), (SELECT max(time_us) {of_type})"
+    [(first_us, last_us)] = look_up(sql, event_type, event_type)
+    return range(0) if first_us is None else range(first_us // DAY_US, last_us // DAY_US + 1)
 
 
 def _events(rows: Iterable[Sequence[Any]]) -> list[Event]:

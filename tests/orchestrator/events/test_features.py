@@ -135,3 +135,13 @@ def test_recent_events_come_newest_first_by_their_own_time(database):
     assert recent_events("Pay", "card", "nobody", limit=3) == []
     with pytest.raises(NotFound, match="add a window of Pay by amount"):
         recent_events("Pay", "amount", 1, limit=3)
+
+
+@pytest.mark.parametrize("first_hour", [0, -480_000], ids=["now", "before 1970"])
+def test_cold_keys_find_their_events_on_the_first_and_last_days_of_their_type(database, first_hour):
+    deployment = deploy_rules(RULES.replace("P1D", "P30D"))
+    cards, hours = range(100), [first_hour, first_hour + 100, first_hour + 239]
+    log_events([pay(f"{card}-{hour}", card=card, hours=hour) for hour in hours for card in cards])
+    _cache.clear()
+
+    assert {values["count"] for values in compute_features(deployment, None, range(201, 301))} == {3}
