@@ -11,8 +11,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from django.apps import apps
+from django.db import connection
+
 from orchestrator import clock, solutions
-from orchestrator.database import prepare
 from orchestrator.database.home import embedded_database
 from orchestrator.database.switching import using
 from orchestrator.events.models import Log
@@ -46,8 +48,10 @@ class Theatre:
         self.files = (folder / f"{number}.sqlite3" for number in count())
         self.templates: dict[object, tuple[Path, Script]] = {}
         self.empty = next(self.files)
-        with using(throw_away(self.empty)):
-            prepare()
+        # Straight from the models: to migrate would take five times as long, and each helper does it.
+        with using(throw_away(self.empty)), connection.schema_editor() as editor:
+            for model in apps.get_models():
+                editor.create_model(model)
         self.allow(0)
 
     def allow(self, seconds: int) -> None:
