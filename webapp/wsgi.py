@@ -6,7 +6,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
+from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import reset_queries
 
 from webapp.connections import kept_connection
 
@@ -41,3 +43,5 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 pages, calls = get_wsgi_application(), handler_for_calls()
+# Only DEBUG logs queries, and to clear that log costs each request a look at every connection.
+request_started.disconnect(reset_queries)

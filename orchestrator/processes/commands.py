@@ -28,6 +28,15 @@ class Placed(Struct, frozen=True):
     repeated: bool = False
 
 
+class Started(Placed, frozen=True, kw_only=True):
+    """A start that no message or signal can take further in its transaction, so it need not be read back."""
+
+    process: str
+    number: int
+    version: int
+    has_ended: bool
+
+
 class StartProcess(Command, frozen=True):
     process: str | int
     """A key, for its newest version, or the id of a version."""

@@ -7,6 +7,7 @@ from django.db.models.functions import Coalesce
 
 from bpmn import engine
 from bpmn.engine import commands as orders
+from bpmn.engine import effects
 from bpmn.errors import NotFound, Rejection
 from bpmn.feel import Variables
 from bpmn.feel.comparison import equal
@@ -14,7 +15,7 @@ from orchestrator.catalog.models import Kind, Version
 from orchestrator.database import lock_names, look_up
 from orchestrator.people.actors import Role
 from orchestrator.processes import history
-from orchestrator.processes.commands import CancelInstance, OnInstance, Placed, SetVariables, StartProcess
+from orchestrator.processes.commands import CancelInstance, OnInstance, Placed, SetVariables, Started, StartProcess
 from orchestrator.processes.keys import check_keys
 from orchestrator.processes.models import Instance
 from orchestrator.processes.wave import Wave
@@ -37,11 +38,14 @@ def starting(wave: Wave, commands: list[StartProcess]) -> Callable[[StartProcess
         if command.moves:
             command.actor.require(Role.SERVICE)
         order = orders.Start(version.id, command.variables, command.business_key, command.element, command.moves)
-        root, _ = wave.start(order, command)
+        root, done = wave.start(order, command)
         if command.id:
             root.request_id = command.id
             earlier[version.key, command.id] = root.id
-        return Placed(root.id, started=True)
+        if any(isinstance(effect, effects.Sent | effects.Subscribed) for effect in done):
+            return Placed(root.id, started=True)
+        ended = not root.is_active
+        return Started(root.id, True, process=version.key, number=version.number, version=version.id, has_ended=ended)
 
     return start
 

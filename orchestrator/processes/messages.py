@@ -14,7 +14,7 @@ from bpmn.engine import commands as orders
 from bpmn.engine import effects
 from bpmn.errors import NotFound, Rejection
 from orchestrator import clock
-from orchestrator.database import insert_rows, lock_names, look_up
+from orchestrator.database import insert_rows, lock_names, look_up, together
 from orchestrator.people.actors import Role
 from orchestrator.processes.commands import Deliver, Placed, ReleaseHeld, SendMessage, restored, stored
 from orchestrator.processes.keys import check_keys
@@ -93,8 +93,9 @@ class Post:
         self.wave = wave
         # Receivers before keys: that is the order in which an instance that subscribes or ends takes them.
         wave.lock({root for waiters in self.read_waiting(addresses).values() for root, _ in waiters})
-        lock_addresses(addresses)
-        self.waiting = self.read_waiting(addresses)
+        with together():
+            lock_addresses(addresses)
+            self.waiting = self.read_waiting(addresses)
         wave.lock({root for waiters in self.waiting.values() for root, _ in waiters})
         self.queued = set(holding(addresses))
         keys, names = keys_and_names(addresses)

@@ -33,8 +33,9 @@ decode_facts = json.Decoder(float_hook=float).decode
 
 
 def follow() -> bool:
-    """One round, for the scheduler. Says whether more was waiting. Where there is nothing, it only reads."""
-    return _oldest() is not None and _round(wait=False)
+    """One round, for the scheduler. Says whether more was waiting. Where nothing is ready, it only reads."""
+    oldest = look_up("SELECT roots FROM orchestrator_unread ORDER BY id LIMIT 1")
+    return bool(oldest) and not _busy(json.decode(oldest[0][0])[:1]) and _round(wait=False)
 
 
 def catch_up(rounds_max: int | None = None) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from bpmn.engine.effects import DecisionEvaluated
 from bpmn.feel import Variables, dumps, loads, to_json
 from orchestrator import clock
-from orchestrator.database import insert_rows, query
+from orchestrator.database import insert_rows, query, together
 from orchestrator.processes.leases import Job
 from orchestrator.processes.writes import storable
 from orchestrator.rules.times import to_us
@@ -50,8 +50,9 @@ def keep_scores(jobs: Sequence[Job], results: Sequence[object], answers: Sequenc
                 *(digest, dumps(list(features.values())), result.shadow),
             )
         )
-    insert_rows(FeatureNames, ("digest", "names"), sorted(layouts.items()), "ON CONFLICT DO NOTHING")
-    insert_rows(Score, COLUMNS, rows, "ON CONFLICT DO NOTHING")
+    with together():
+        insert_rows(FeatureNames, ("digest", "names"), sorted(layouts.items()), "ON CONFLICT DO NOTHING")
+        insert_rows(Score, COLUMNS, rows, "ON CONFLICT DO NOTHING")
 
 
 def features_of(scores: Sequence[Score]) -> list[Variables]:

@@ -7,7 +7,7 @@ from bpmn.errors import NotFound
 from orchestrator import catalog
 from orchestrator.catalog.models import Kind, Version
 from orchestrator.people.actors import Actor
-from orchestrator.processes import StartProcess, apply_one
+from orchestrator.processes import StartProcess
 from orchestrator.repair.switches import suspended_versions
 from orchestrator.streams import backlog
 from webapp.engine_rest import ids, instances, values
@@ -134,4 +134,4 @@ def start(actor: Actor, given: Start, id: str = "", key: str = "") -> Json:
     command = StartProcess(process, variables, given.business_key, moves=moves, actor=actor, types=types | more_types)
     if given.with_variables_in_return:
         return instances.started_with_variables(command)
-    return instances.described(apply_one(command).instance)
+    return instances.started(command)

@@ -9,6 +9,7 @@ from bpmn.errors import NotFound
 from orchestrator.database import look_up, transactional
 from orchestrator.people.actors import Actor
 from orchestrator.processes import CancelInstance, StartProcess, apply_one
+from orchestrator.processes.commands import Started
 from orchestrator.processes.declared import types_in
 from orchestrator.processes.instances import last_variables
 from orchestrator.processes.models import Incident, Instance, Job, Subscription, Task, Timer
@@ -96,7 +97,7 @@ def shape(row: Any) -> Json:
 
 
 def described(id: int) -> Json:
-    """It follows every start, so it does without the ORM."""
+    """It follows many starts and messages, so it does without the ORM."""
     sql = """SELECT instance.id, business_key, ended_at IS NOT NULL, process, number, version_id, suspended
              FROM orchestrator_instance instance JOIN orchestrator_version version ON version.id = version_id
              WHERE instance.id = %s"""
@@ -110,6 +111,14 @@ def typed_variables(id: int) -> Json:
     instance = Instance.objects.select_related("root").get(id=id)
     variables = last_variables((instance.root or instance).snapshot or "", instance.tree, instance.call)
     return values.all_typed(variables, types_in([instance.tree])[instance.tree], deserialize=True)
+
+
+def started(command: StartProcess) -> Json:
+    match apply_one(command):
+        case Started(instance=int(id)) as it:
+            return shape_of(id, command.business_key, it.has_ended, it.process, it.number, it.version, suspended=False)
+        case placed:
+            return described(placed.instance)
 
 
 @transactional

@@ -50,7 +50,7 @@ def fields_of(request: HttpRequest) -> dict[str, Any]:
         body = from_json(request.body)
     except Rejection as fault:
         raise Invalid(str(fault)) from None
-    return {**fields, **converted(body, dict[str, Any], "the body")}
+    return {**fields, **(body if type(body) is dict else converted(body, dict[str, Any], "the body"))}
 
 
 def single_values(query: QueryDict) -> dict[str, Any]:

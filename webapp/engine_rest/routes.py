@@ -30,7 +30,7 @@ Json = dict[str, Any]
 SERVICES = (Role.SERVICE,)
 DESIGNERS = (Role.DESIGNER, Role.SERVICE)
 TASK_WORKERS = (Role.HANDLER, Role.LEAD, Role.PARTY, Role.SERVICE)
-BUSIEST = ("external-task/", "process-definition/")
+BUSIEST = ("external-task/<id>/complete", "process-definition/key/<key>/start")
 
 # Exactly this: with a charset, the JavaScript client leaves the body unparsed.
 JSON = "application/json"
@@ -95,8 +95,8 @@ def route(*addresses: str, roles: tuple[Role, ...] = SERVICES) -> Callable[[View
 
 def patterns() -> list[URLPattern | URLResolver]:
     """Grouped by their first part, so that few are tried; `task/count` comes before `task/<id>`."""
-    groups: dict[str, list[URLPattern]] = defaultdict(list, {first: [] for first in BUSIEST})
-    for pattern in sorted(ENDPOINTS, key=lambda pattern: pattern.replace("<", "~")):
+    groups: dict[str, list[URLPattern]] = defaultdict(list)
+    for pattern in sorted(ENDPOINTS, key=lambda pattern: (pattern not in BUSIEST, pattern.replace("<", "~"))):
         first = "".join(pattern.partition("/")[:2])
         groups[first].append(path(pattern.removeprefix(first), serve, {"pattern": pattern}))
     return [*(path(first, include(group)) for first, group in groups.items()), path("<path:rest>", elsewhere)]

@@ -1,5 +1,6 @@
 from functools import partial
 
+from orchestrator.processes import SendMessage, apply_one
 from orchestrator.processes.models import HeldMessage
 from tests.support.diagrams import condition, message, on, process, signal
 from tests.support.instances import at_once
@@ -93,3 +94,20 @@ def test_a_condition_starts_the_processes_that_it_holds_for(lite):
 
     assert [(each["definitionKey"], each["businessKey"]) for each in started] == [("hot", "oven")]
     assert lite.post("condition", variables={"other": {"value": 1}}) == []
+
+
+def test_a_start_says_that_it_has_ended_also_where_a_held_message_ends_it(lite):
+    lite.deploy(process("at_once").end(), PAYING, process("held").catch("wait", message("early")).end())
+    apply_one(SendMessage("early", "7"))
+
+    started = [lite.post(f"process-definition/key/{key}/start", businessKey="7") for key in ("at_once", "p", "held")]
+
+    assert [each["ended"] for each in started] == [True, False, True]
+
+
+def test_a_start_answers_as_a_later_look_at_the_instance_does(lite):
+    lite.deploy(process("work").service_task("a").end())
+
+    started = lite.post("process-definition/key/work/start", businessKey="7")
+
+    assert started == lite.get(f"process-instance/{started['id']}")
