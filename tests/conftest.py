@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from django.core.management import call_command
 
@@ -6,6 +8,8 @@ from tests.support.cli import Casewright
 from workers.rig import running_rig
 
 pytest_plugins = ["webapp.testing"]
+# A shell that runs the tests in the background has them ignore Ctrl-C, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.support.servers import wait_until
 from tests.support.stack import COMPOSE, SERVICES, compose_stack
@@ -34,6 +35,7 @@ def test_secrets_have_no_default_and_are_made_once(tmp_path):
     assert all(len(value) == 64 and f"${{{name}:?" in COMPOSE.read_text() for name, value in made.items())
 
 
+@pytest.mark.slow
 def test_its_commands_take_a_transaction_from_kafka_to_a_decision_and_stop_cleanly(tmp_path):
     *_, fraud = events = usual_then_fraud()
     with compose_stack(tmp_path) as stack:

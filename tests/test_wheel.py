@@ -5,9 +5,12 @@ import sys
 import zipfile
 
 import httpx
+import pytest
 
 from tests.support.programs import ROOT, free_port, require_program
 from tests.support.servers import is_listening, running, wait_until
+
+pytestmark = pytest.mark.slow
 
 LEFT_OUT = (".git", ".venv", ".casewright", ".*_cache", "__pycache__", "node_modules", "static")
 

@@ -12,6 +12,8 @@ from bpmn.errors import InvalidFiles
 from orchestrator.mojo import Unexplained, read_model
 from tests.support.h2o import predicted_by_h2o, start_cluster, trained, write_table
 
+pytestmark = pytest.mark.slow
+
 TARGETS = ("fraud", "verdict", "kind", "cost", "visits")
 
 

@@ -16,6 +16,8 @@ from tests.support.documents import RULES, publish, revenue
 from tests.support.instances import deploy
 from workers.rig import Rig
 
+pytestmark = pytest.mark.slow
+
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 # Made-up names would all be refused at the door, so most are swapped for those that are deployed.

@@ -15,6 +15,8 @@ from tests.support.h2o import require_h2o, write_table
 from tests.support.programs import ROOT
 from webapp.commands.train import command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def table(tmp_path):
@@ -38,8 +40,6 @@ def start_training(table, tmp_path):
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            # A shell that runs the tests in the background has them ignore Ctrl-C, which children inherit.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         started.append(process)
         return process

@@ -15,6 +15,8 @@ from tests.support.studio import check_editor, opened, settled, shape
 from webapp.design.element_templates import SETTINGS, TOPICS, templates_for
 from workers.handlers import load_handlers
 
+pytestmark = pytest.mark.slow
+
 VALIDATE = """
 import { readFileSync } from "node:fs";
 import { validate, validateZeebe } from "@bpmn-io/element-templates-validator";

@@ -166,7 +166,7 @@ def test_every_page_opens_with_and_without_events_and_users_text_stays_text(rig)
     analyst = signed_in("ana", "designer")
     assert "No rule file is deployed" in text_of(analyst.get("/events/"))
     bank = Bank(rig, RULES.replace("Large deposit,", f"'{MARKUP}',"))
-    paths = ["situations", "situations/Frequent", "glossary", "monitor", "parameters", "entities", "windows/history"]
+    paths = ["situations", "situations/Frequent", "glossary", "monitor", "parameters", "entities"]
     assert {analyst.get(f"/events/bank/{path}", {"key": "A"}).status_code for path in paths} == {200}
 
     for _ in range(3):

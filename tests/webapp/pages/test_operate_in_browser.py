@@ -26,7 +26,7 @@ from tests.support.browser import check_page
 from tests.support.cases import fraud_files, pay_live
 from tests.support.diagrams import after, message, process
 
-pytestmark = pytest.mark.usefixtures("sqlite")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sqlite")]
 OUTAGE = "Connection refused: cards.internal:8443"
 
 

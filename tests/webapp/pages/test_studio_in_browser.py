@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from orchestrator import catalog
@@ -13,6 +14,8 @@ from tests.support.browser import check_page
 from tests.support.diagrams import process
 from tests.support.drafts import address_of, draft_of
 from tests.support.studio import check_editor, opened, press, rename, saving, settled, shape
+
+pytestmark = pytest.mark.slow
 
 CLAIM = process("claim").user_task("review", name="Review").end("done").xml()
 

@@ -18,6 +18,8 @@ from tests.support.servers import wait_until
 from workers.kafka import consuming
 from workers.kafka.clients import ID_HEADER
 
+pytestmark = pytest.mark.slow
+
 
 def relay(source, target=None):
     """Deploys a rule file that logs a topic's records, and may publish them again."""

@@ -4,12 +4,16 @@ import json
 from collections import Counter
 from threading import Event, Thread
 
+import pytest
+
 from orchestrator.processes.models import Instance, Task
 from orchestrator.solutions import deploy, find_solution
 from tests.support.kafka import on_topic
 from tests.support.servers import wait_until
 from tests.support.transactions import usual_then_fraud
 from workers.reactive_fraud import features, scoring, wire
+
+pytestmark = pytest.mark.slow
 
 
 def test_serve_and_the_two_services_screen_transactions_from_both_topics(sqlite, broker, casewright, tmp_path):

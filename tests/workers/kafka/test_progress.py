@@ -1,6 +1,8 @@
 from datetime import timedelta
 from threading import Event as Flag
 
+import pytest
+
 from orchestrator import clock
 from orchestrator.events.models import Event
 from orchestrator.monitors.models import Partition
@@ -10,6 +12,8 @@ from orchestrator.streams.models import SetAside
 from tests.support.rules import deploy_rules
 from tests.support.servers import wait_until
 from workers.kafka import consuming
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_partition_counts_as_read_once_its_events_are_stored_or_set_aside(sqlite, broker, bridging):
