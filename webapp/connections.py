@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db import DEFAULT_DB_ALIAS, close_old_connections, connection, connections
 
 from orchestrator.database.statements import database, session_of
 
@@ -35,6 +35,12 @@ def share_connections() -> None:
     for _ in range(KEPT_FOR_CALLS):
         _kept.append(connections.create_connection(DEFAULT_DB_ALIAS))
         _kept[-1].inc_thread_sharing()
+
+
+def give_back_connection() -> None:
+    """Before a wait, as at the end of a request: one from the pool returns to it. An open transaction keeps its own."""
+    if not database().in_atomic_block:
+        close_old_connections()
 
 
 def check_connection(pool: Any, taken: Any) -> None:

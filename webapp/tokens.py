@@ -2,12 +2,13 @@
 
 from base64 import b64decode
 
-from django.db import OperationalError, close_old_connections
+from django.db import OperationalError
 from django.http import HttpRequest
 
 from orchestrator.database.statements import database
 from orchestrator.people.accounts import actor_with_token
 from orchestrator.people.actors import Actor
+from webapp.connections import give_back_connection
 
 # Of its length in bytes: under 100 kB.
 QUICK_BODY_DIGITS = 5
@@ -25,7 +26,7 @@ def caller(request: HttpRequest) -> Actor | None:
     actor = owner_of(token.strip())
     if len(request.META.get("CONTENT_LENGTH") or "") > QUICK_BODY_DIGITS:
         # The body is still to come, and a shared connection should not wait for it.
-        close_old_connections()
+        give_back_connection()
     return actor
 
 

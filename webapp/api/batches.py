@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any, TypeVar
 
 from django.conf import settings
-from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Schema
 
@@ -13,6 +12,7 @@ from bpmn.feel import to_json
 from orchestrator.people.actors import Actor
 from orchestrator.processes.outcomes import Outcome
 from orchestrator.streams import backlog
+from webapp.connections import give_back_connection
 from webapp.statuses import STATUSES, status_of
 
 T = TypeVar("T")
@@ -72,8 +72,7 @@ def awaited(
         waited_s = time.monotonic() - started
         if not keys or waited_s >= waiting.timeout:
             break
-        # As at the end of a request: a shared connection goes back to its pool.
-        close_old_connections()
+        give_back_connection()
         time.sleep(min(max(waited_s / 4, POLL_S_MIN), POLL_S_MAX))
     return {key: described(outcome) for key, outcome in outcomes.items()}
 

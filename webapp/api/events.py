@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse
 from ninja import Body, Query, Router
 
@@ -10,6 +9,7 @@ from orchestrator.events.log import log_with_others
 from orchestrator.measures.feeds import Feed
 from orchestrator.processes.outcomes import outcomes_of_events
 from webapp.api.batches import RESULTS, Answer, Waiting, awaited, items_in, respond
+from webapp.connections import give_back_connection
 
 router = Router()
 
@@ -19,7 +19,7 @@ def post_events(request: HttpRequest, body: Body[dict[str, Any] | list[Any]], wa
     """Each is `{id, type, time, ...fields}`. Sending one again adds nothing, and answers as the first time."""
     events: list[Any] = items_in(body)
     # Only one of those who share a transaction needs a connection, and a burst would use up the pool.
-    close_old_connections()
+    give_back_connection()
     results = log_with_others(events)
     outcomes = awaited(
         outcomes_of_events, {result.position for result in results if isinstance(result, Logged)}, waiting

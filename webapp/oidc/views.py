@@ -7,7 +7,6 @@ from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client.errors import MismatchingIssuerError, MismatchingStateError
 from django.conf import settings
 from django.contrib import auth
-from django.db import close_old_connections
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
@@ -19,6 +18,7 @@ from requests import RequestException
 from bpmn.errors import Rejection
 from orchestrator.people.identities import user_vouched_for
 from orchestrator.people.models import User
+from webapp.connections import give_back_connection
 from webapp.oidc import provider
 from webapp.pages import errors
 
@@ -75,7 +75,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def callback(request: HttpRequest) -> HttpResponse:
     wanted = request.session.get(NEXT, "/")
     # The session is read, and a shared connection should not wait for the provider.
-    close_old_connections()
+    give_back_connection()
     user = user_vouched_for(provider.person_returning(request))
     request.session.pop(NEXT, None)
     auth.login(request, user)
