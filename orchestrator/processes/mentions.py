@@ -8,6 +8,8 @@ from django.db.models import Q
 PLAIN = re.compile(r"[\w .:@/+-]+", re.ASCII)
 
 
-def may_mention(column: str, value: object) -> Q:
+def may_mention(column: str, value: object, as_ending: bool = False) -> Q:
     """It holds for all stored JSON that has this name or value. What is not a plain text narrows nothing."""
-    return Q((f"{column}__contains", f'"{value}"')) if type(value) is str and PLAIN.fullmatch(value) else Q()
+    if type(value) is not str or not PLAIN.fullmatch(value):
+        return Q()
+    return Q((f"{column}__contains", f'{value}"' if as_ending else f'"{value}"'))

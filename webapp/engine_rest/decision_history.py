@@ -16,7 +16,7 @@ from orchestrator.processes.decisions import evaluations_of
 from webapp.engine_rest import ids, instances, times, values
 from webapp.engine_rest.filters import among, flag, keyed, named, period, text, where
 from webapp.engine_rest.listing import Derived, nulls, option
-from webapp.engine_rest.pasts import Past, of_instance, pasts
+from webapp.engine_rest.pasts import Past, mentioning, of_instance, pasts
 from webapp.engine_rest.routes import Json, route
 
 UNUSED = nulls(
@@ -93,7 +93,9 @@ def outputs(row: Json, decision: Decision, evaluation: Evaluation) -> list[Json]
 Derived(
     rows=rows,
     filters=instances.FILTERS
-    | dict.fromkeys(("decisionInstanceId", "rootDecisionInstanceId"), lambda id: of_instance(text(id))),
+    | dict.fromkeys(("decisionInstanceId", "rootDecisionInstanceId"), lambda id: of_instance(text(id)))
+    # A required decision from another file is recorded as `file#key`.
+    | {"decisionDefinitionKey": lambda key: mentioning(text(key), as_ending=True)},
     field_filters={
         **keyed("decisionInstanceId", "id", text),
         **keyed("decisionDefinitionId", "decisionDefinitionId", text),

@@ -1,6 +1,7 @@
 """Camunda's jobs: our timers, and the tokens that an incident has stopped."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django.db.models import DateTimeField, F, OuterRef, Q, QuerySet, Subquery, Value
@@ -64,6 +65,13 @@ def rows(wanted: Q, given: Json) -> Iterator[Json]:
             last = batch[-1].id
 
 
+def by_due_date(wanted: Q, given: Json, descends: bool) -> Iterator[Json]:
+    """Those without one, as all stopped tokens are, count as latest."""
+    order = F("due_date").desc(nulls_first=True) if descends else F("due_date").asc(nulls_last=True)
+    for jobs in sources(wanted, given)[:: -1 if descends else 1]:
+        yield from map(shape, jobs.order_by(order, "id").iterator(ROWS_AT_ONCE))
+
+
 def compared(field: str) -> Filter:
     """From `gt_TIME,lt_TIME`, or a list of `{operator, value}`."""
 
@@ -83,6 +91,7 @@ def compared(field: str) -> Filter:
 JOBS = Derived(
     rows=rows,
     counted=lambda wanted, given: sum(jobs.count() for jobs in sources(wanted, given)),
+    in_order={("dueDate", descends): partial(by_due_date, descends=descends) for descends in (False, True)},
     filters={
         **waits.FILTERS,
         **waits.AT_ACTIVITY,

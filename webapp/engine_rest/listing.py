@@ -170,13 +170,16 @@ class Derived(Listing):
     field_filters: Filters
     counted: Callable[[Q, Json], int] | None = None
     """A quicker count, for when no field is filtered."""
+    in_order: Mapping[tuple[str, bool], Callable[[Q, Json], Iterable[Json]]] = field(default_factory=dict)
+    """In place of `rows`, where the database can sort by a field, descending or not."""
 
     def filters_by(self, name: str) -> bool:
         return super().filters_by(name) or name in self.field_filters
 
     def slice(self, actor: Actor, given: Json, order: list[tuple[Any, bool]], start: int, stop: int) -> Rows:
-        rows = self.selected(given)
-        if order:
+        presorted = self.in_order.get(order[0]) if len(order) == 1 else None
+        rows = self.selected(given, presorted)
+        if order and not presorted:
             rows = [row for row, _ in within_limit(rows)]
             for name, descends in reversed(order):
                 rows.sort(key=lambda row: (row[name] is None, row[name]), reverse=descends)
@@ -187,9 +190,9 @@ class Derived(Listing):
             return self.counted(condition(self.filters, given), given)
         return sum(1 for _ in self.selected(given))
 
-    def selected(self, given: Json) -> Iterable[Json]:
-        wanted = condition(self.field_filters, given)
-        return (row for row in self.rows(condition(self.filters, given), given) if filters.holds(wanted, row))
+    def selected(self, given: Json, source: Callable[[Q, Json], Iterable[Json]] | None = None) -> Iterable[Json]:
+        wanted, rows = condition(self.field_filters, given), source or self.rows
+        return (row for row in rows(condition(self.filters, given), given) if filters.holds(wanted, row))
 
 
 def condition(known: Filters, given: Json) -> Q:

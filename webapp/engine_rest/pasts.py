@@ -151,10 +151,10 @@ def pasts(wanted: Q) -> Iterator[Past]:
         last = batch[-1].id
 
 
-def mentioning(*values: object) -> Q:
+def mentioning(*values: object, as_ending: bool = False) -> Q:
     """Leaves out instances whose history cannot hold all these names and values."""
     steps = Step.objects.filter(root=Coalesce(OuterRef("root"), OuterRef("id")))
-    return Q(*(Exists(steps.filter(test)) for value in values if (test := may_mention("facts", value))))
+    return Q(*(Exists(steps.filter(test)) for value in values if (test := may_mention("facts", value, as_ending))))
 
 
 def of_instance(id: str) -> Q:

@@ -49,6 +49,9 @@ def test_history_has_the_inputs_and_rules_of_a_decision_and_of_those_that_it_req
     assert band["rootDecisionInstanceId"] == fee["id"]
     assert api.get(f"history/decision-instance/{band['id']}")["decisionDefinitionId"].startswith("band:1:")
     assert api.get("history/decision-instance/count", rootDecisionInstancesOnly=True) == {"count": 1}
+    for evaluated in (fee, band):
+        key = evaluated["decisionDefinitionKey"]
+        assert api.column("id", "history/decision-instance", decisionDefinitionKey=key) == [evaluated["id"]]
 
 
 def test_an_evaluation_is_shown_on_the_tables_that_it_ran_with_the_matched_rules_marked(lite):

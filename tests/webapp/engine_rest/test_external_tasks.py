@@ -1,6 +1,6 @@
 from functools import partial
 
-from tests.support.diagrams import after, for_each, process
+from tests.support.diagrams import after, for_each, process, timer
 from tests.support.instances import at_once
 
 WORK = process("p").service_task("work", inputs={"own": "=1"}, headers={"colour": "red"}).end()
@@ -96,6 +96,15 @@ def test_a_timer_is_a_job_that_can_be_moved_or_fired(api, rig):
 
     assert api.get("process-instance") == []
     api.post(f"job/{fired}/execute", 404)
+
+
+def test_jobs_are_sorted_by_their_due_dates_with_stopped_tokens_as_latest(api):
+    stopped = api.started(process("stops").exclusive("check").when("=amount > 1").end())
+    late, soon = (api.started(process(f"p{hours}").catch("wait", timer(f"PT{hours}H")).end()) for hours in (9, 1))
+
+    for order, expected in (("asc", [soon, late, stopped]), ("desc", [stopped, late, soon])):
+        assert api.column("processInstanceId", "job", sortBy="jobDueDate", sortOrder=order) == expected
+    assert api.column("processInstanceId", "job", sortBy="jobDueDate", sortOrder="asc", firstResult=2) == [stopped]
 
 
 def test_a_stopped_token_is_a_failed_job_that_retries_set_going(api):
