@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -68,8 +69,8 @@ def chunks(items: Iterable[T], size: int = ROWS_PER_CHUNK) -> Iterator[list[T]]:
 
 
 def name_key(name: str) -> str:
-    """What is left of a name without its letter case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    """What is left of a name without its letter case, hyphens, underscores and spaces, seen or unseen."""
+    return re.sub(r"[\s\u200b\ufeff_-]+", "", normalize("NFC", name)).casefold()
 
 
 def shown(cell: object) -> str:

@@ -109,6 +109,11 @@ def test_a_name_that_fits_two_columns_is_refused(file, header):
         open_table(file(f"{header}\n1,2\n")).find("amount")
 
 
+@pytest.mark.parametrize("column", ["Montant re\u0301gle\u0301", "montant\u200b réglé"])
+def test_a_name_is_found_if_it_only_looks_the_same(file, column):
+    assert open_table(file(f"id,{column}\n1,2\n")).find("montant_réglé") == column
+
+
 def test_other_encodings_need_the_option(file):
     path = file("id,shop\n1,Café\n".encode("cp1252"))
 
