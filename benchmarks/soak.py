@@ -113,19 +113,26 @@ def memory_mb(pid: int) -> float:
 
 
 def stretch(desk: Desk, stream: Iterator[Transaction], seconds: float, pace: int) -> Figures:
-    """The load goes in pieces, as retention would take the instances of a whole stretch before their times are read."""
+    """The load goes in pieces, as retention would take the instances of a whole stretch before their times are read.
+
+    Tables are looked at after each piece. Once a stretch would drift through autovacuum's minute, and look like growth.
+    """
     pieces, latency = max(1, round(seconds / PIECE_S)), Latency([])
     count = int(seconds * pace / pieces)
+    peaks: Figures = {kind: dict.fromkeys(sorted(CHURNING), 0) for kind in list(KINDS)[1:4]}
     with desk.installation.metering(pieces * count, "sender, cases and retention") as cost:
         for _ in range(pieces):
             sent = list(islice(stream, count))
             desk.send([desk.request(event) for event in sent], due := arrivals(count, pace))
             wait_for_jobs()
             latency.seconds += latency_of(sent, due).seconds
-    tables = [row for row in query(TABLES) if row[0] in CHURNING]
+            for name, *sizes in query(TABLES):
+                if name in CHURNING:
+                    for peak, size in zip(peaks.values(), sizes, strict=True):
+                        peak[name] = max(peak[name], size)
     return {
         "Memory, MB": {name: memory_mb(pid) for name, pid in desk.installation.pids.items()},
-        **{kind: {row[0]: row[at] for row in sorted(tables)} for at, kind in enumerate(list(KINDS)[1:4], 1)},
+        **peaks,
         "Latency, ms": {f"p{percentile}": latency.ms(percentile) for percentile in (50, 95, 99)},
         "CPU µs a transaction": {"all": cost.all_cpu_us},
     }
