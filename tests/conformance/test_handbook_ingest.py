@@ -27,7 +27,11 @@ def test_every_row_gets_a_decision_every_alert_a_case_and_loading_again_adds_not
     endings = {name: int(count.replace(",", "")) for count, name in re.findall(r"(\S+) ended at (.+)", first.stdout)}
     flagged = ROWS - endings["Approved"]
     assert (sum(endings.values()), 0.001 < flagged / ROWS < 0.01) == (ROWS, True)
-    assert sum(len(variables_of(task.instance)["alerts"]) for task in Task.objects.all()) == flagged
+    alerts = [alert for task in Task.objects.all() for alert in variables_of(task.instance)["alerts"]]
+    spot_checks = [alert for alert in alerts if alert["decision"] == "approve"]
+    assert len(alerts) - len(spot_checks) == flagged
+    assert {alert["rule"] for alert in spot_checks} == {"Spot check"}
+    assert 0.0005 < len(spot_checks) / endings["Approved"] < 0.0015
     assert f"logged: 0, already there: {ROWS:,}" in again.stdout
     assert (Event.objects.count(), Instance.objects.filter(process="card_fraud").count()) == (2 * ROWS, ROWS)
     times = list(Event.objects.order_by("position").values_list("time_us", flat=True))

@@ -11,7 +11,7 @@ from tests.support.programs import shared
 from tests.support.walking import walks
 from workers.rig import running_rig
 
-REMEDY = re.compile(r"; (add|write|set|remove|use|give|keep)|must be|not valid JSON")
+REMEDY = re.compile(r"; (add|write|set|remove|use|give|keep|fill)|must be|not valid JSON")
 
 
 def diagrams(corpus):
