@@ -1,5 +1,6 @@
 """The commands, each in a process of its own on the embedded database, with a small input and a large one."""
 
+import csv
 import json
 import resource
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ FRAUD = examples()["card_fraud"]
 FIXED = [
     ("--help",),
     ("feel", "1 + 1"),
+    ("decide", FRAUD / "card_decision.dmn", "--with", '{"score": 0.001}'),
     ("new", "card_fraud", "copy"),
     ("lint", FRAUD),
     ("scenarios", FRAUD),
@@ -33,8 +35,15 @@ GROWING = [
     ("deploy", "card_fraud"),
     ("backtest", "suspicious_account", "deposits.jsonl"),
     ("ingest", "payments.jsonl", "--wait"),
+    ("replay", "card_fraud"),
     ("export", "card_fraud"),
+    ("deploy", "suspicious_account"),
+    ("ingest", "deposits.jsonl", "--wait"),
+    ("rerun", "suspicious_account"),
+    ("train", "table.csv", "--target", "fraud", "--out", "model.zip"),
+    ("score", "model.zip", "table.csv"),
     ("backup", "backup.zip"),
+    ("restore", "backup.zip"),
     ("erase", "C00001", "--cancel-running", "--yes"),
 ]
 
@@ -48,16 +57,20 @@ def write_inputs(folder: Path, rows: int) -> None:
     ]
     for name, events in (("payments", payments), ("deposits", deposits)):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(each, default=str) + "\n" for each in events))
+    # Every tenth is called a fraud, as the first days hold too few to learn from.
+    table = [(each["amount"], each["time"].hour, int(at % 10 == 0)) for at, each in enumerate(payments)]
+    with (folder / "table.csv").open("w") as file:
+        csv.writer(file).writerows([("amount", "hour", "fraud"), *table])
 
 
 def costs_s(commands: Sequence[tuple[object, ...]], rows: int) -> Iterator[float]:
     with TemporaryDirectory() as folder:
-        run = Casewright(Path(folder))
+        run, run_in_empty = Casewright(Path(folder)), Casewright(Path(folder, "empty"))
         write_inputs(Path(folder), rows)
         run("migrate")
         for command in commands:
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            run(*command, cwd=folder)
+            (run_in_empty if command[0] == "restore" else run)(*command, cwd=folder)
             yield sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
@@ -67,6 +80,6 @@ def report_commands() -> None:
     print(f"With {ROWS:,} events -> {10 * ROWS:,}:")
     for command, less, more in zip(GROWING, list(costs_s(GROWING, ROWS)), costs_s(GROWING, 10 * ROWS), strict=True):
         is_growing = more - fixed["model"] > GROWTH_MAX * max(less - fixed["model"], NOISE_S)
-        print(f"  {command[0]}: {less:.2f} -> {more:.2f}{', faster than its input' if is_growing else ''}")
+        print(f"  {' '.join(command[:2])}: {less:.2f} -> {more:.2f}{', faster than its input' if is_growing else ''}")
     left = {*FILE_COMMANDS, *STORE_COMMANDS}
     print("Not run:", ", ".join(sorted(left - {command[0] for command in FIXED + GROWING})))
